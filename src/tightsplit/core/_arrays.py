@@ -1,0 +1,63 @@
+"""Array types, and the checks that name a bad row."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+FloatArray = NDArray[np.float64]
+IntArray = NDArray[np.int64]
+BoolArray = NDArray[np.bool_]
+
+
+def require_rows(good: BoolArray, problem: str, rows: IntArray | None = None) -> None:
+    """Raise `problem` unless every row is good. `rows` maps a subset's positions to the user's."""
+    if good.all():
+        return
+    bad = np.flatnonzero(~good) if rows is None else rows[~good]
+    others = f", and in {len(bad) - 1:,} more" if len(bad) > 1 else ""
+    raise ValueError(f"{problem} in row {bad.min()} (counting from 0){others}.")
+
+
+def finite_vector(values: Any, name: str, rows: IntArray | None = None) -> FloatArray:
+    """One finite float64 a row, or an error that names the first row without one."""
+    vector = np.asarray(values)
+    if vector.dtype != np.float64:
+        vector = _to_float(vector, name)
+    if vector.ndim != 1:
+        if vector.shape[1:] != (1,):
+            raise ValueError(f"{name} must hold one number a row, but has shape {vector.shape}.")
+        vector = vector[:, 0]
+    finite = np.isfinite(vector)
+    if np.count_nonzero(finite) < len(vector):
+        require_rows(finite, f"{name} is missing (NaN) or infinite", rows)
+    return vector
+
+
+def _to_float(vector: NDArray[Any], name: str) -> FloatArray:
+    if vector.dtype.kind in "cmM":
+        kind = "Complex" if vector.dtype.kind == "c" else "Date or time"
+        raise ValueError(f"{kind} data not supported: {name} must hold real numbers.")
+    if vector.dtype == object:
+        from pandas import isna
+
+        vector = np.where(isna(vector), np.nan, vector)
+    try:
+        return vector.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold numbers: {error}") from error
+
+
+def encode_labels(labels: Any, name: str) -> tuple[IntArray, list[Any]]:
+    """Each row's code, and the distinct labels in order of first appearance."""
+    import pandas as pd
+
+    if isinstance(labels, list | tuple):
+        labels = pd.Series(labels)  # numpy would turn 1 and "1" into the same text
+    elif not isinstance(labels, pd.Series | pd.Index | pd.Categorical):
+        labels = np.asarray(labels)
+    if labels.ndim != 1:
+        raise ValueError(f"{name} must hold one label a row, but has shape {labels.shape}.")
+    codes, distinct = pd.factorize(labels)
+    require_rows(codes >= 0, f"{name} is missing")
+    return codes, pd.Index(distinct).tolist()

@@ -1,0 +1,283 @@
+"""Calibration scores, sorted once, and the thresholds that they give at any level."""
+
+import json
+import warnings
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property, lru_cache
+from itertools import pairwise
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._arrays import FloatArray, IntArray, encode_labels, finite_vector, require_rows
+from ._levels import Level, Levels, as_levels, as_tail_share, percent
+from ._ranks import interval_ranks, least_calibration_size, tail_levels
+from ._weighted import effective_size, running_weight, weighted_rank
+
+_JSON_VERSION = 1
+
+
+class InfiniteIntervalWarning(UserWarning):
+    """There were too few calibration rows for a level, so its bounds are infinite."""
+
+
+class Thresholds(NamedTuple):
+    """The lowest and highest covered score, each of shape (levels, 1) or (levels, rows).
+
+    Under a symmetric rule `lower` is -inf, and `upper` is the familiar conformal quantile.
+    """
+
+    lower: FloatArray
+    upper: FloatArray
+
+
+def widen(thresholds: FloatArray, direction: int = 1) -> FloatArray:
+    """Move thresholds up (1) or down (-1) by 2⁻⁵⁰ of their size, so that a tied score stays inside.
+
+    Without it 0.2 + abs(0.9 - 0.2) < 0.9, and a block of tied targets falls out of its own interval.
+    """
+    return thresholds * (1 + direction * 2.0**-50 * np.sign(thresholds))
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """Conformity scores, ready to give thresholds. Build one with `from_scores`.
+
+    >>> Calibration.from_scores([3, 1, 2, 6, 5, 4]).thresholds([0.5, 0.8]).upper.round(9).ravel()
+    array([4., 6.])
+
+    Attributes:
+        scores: Sorted within each stratum.
+        sizes: The number of scores in each stratum.
+        strata: The strata's labels, or None when all scores are pooled.
+        weights: Each score's weight, or None.
+        tail_share: The lower tail's share of the misses, as a fraction in text; None if symmetric.
+    """
+
+    scores: FloatArray = field(repr=False)
+    sizes: IntArray
+    strata: list[Any] | None = None
+    weights: FloatArray | None = field(default=None, repr=False)
+    tail_share: str | None = None
+
+    @classmethod
+    def from_scores(
+        cls,
+        scores: ArrayLike,
+        *,
+        lower_tail_share: Level | None = None,
+        strata: Any = None,
+        weights: ArrayLike | None = None,
+    ) -> Self:
+        """Calibrate: on signed scores if a tail share is given, and apart for each stratum.
+
+        Weights are on the same scale as those of the new rows, and are never normalised.
+        """
+        values = np.array(scores, dtype=np.float64)
+        if values.ndim != 1:
+            raise ValueError(f"Scores must be one number a row, but have shape {values.shape}.")
+        require_rows(~np.isnan(values), "The score is missing (NaN)")
+        share = as_tail_share(lower_tail_share)
+        masses = None if weights is None else _checked_weights(weights, len(values))
+        labels, sizes = None, np.array([len(values)])
+        if strata is not None:
+            codes, labels = encode_labels(strata, "strata")
+            _require_length(codes, len(values), "strata")
+            sizes = np.bincount(codes, minlength=len(labels))
+            order = np.argsort(codes.astype(np.min_scalar_type(len(labels))), kind="stable")  # a radix sort
+            values, masses = values[order], None if masses is None else masses[order]
+        for block in _blocks(sizes):
+            if masses is not None:
+                masses[block] = masses[block][np.argsort(values[block], kind="stable")]
+            values[block].sort()
+        return cls(values, sizes, labels, masses, None if share is None else str(share))
+
+    @property
+    def lower_tail_share(self) -> Fraction | None:
+        """The share of the misses that fall below the lower threshold; None for a symmetric rule."""
+        return None if self.tail_share is None else Fraction(self.tail_share)
+
+    @property
+    def effective_size(self) -> float:
+        """The number of equally weighted scores that would be as precise as these."""
+        return float(len(self.scores)) if self.weights is None else effective_size(self.weights)
+
+    def thresholds(
+        self, confidence_level: Levels, *, strata: Any = None, weights: ArrayLike | None = None
+    ) -> Thresholds:
+        """The thresholds of each level, for new rows with these strata and weights.
+
+        New rows weigh 1 unless told. Where the scores are too few, thresholds are infinite, with a warning.
+        """
+        levels = as_levels(confidence_level)
+        codes, labels = self._stratum_codes(strata)
+        if self.weights is None:
+            if weights is not None:
+                raise ValueError("New rows can have weights only if the calibration rows had them.")
+            table, short = self._by_stratum(levels)
+            if codes is not None:
+                short = short[:, np.flatnonzero(np.bincount(codes))]
+                table = table.take(codes, axis=2)
+        else:
+            table, short = self._by_weight(levels, codes, weights)
+        if short.any():
+            self._warn_of_infinite_bounds(levels, short.any(axis=1), labels)
+        return Thresholds(table[0], table[1])
+
+    def cdf(self, scores: FloatArray, *, strata: Any = None, weights: ArrayLike | None = None) -> FloatArray:
+        """The share of calibration scores at or below each score, the new row counting half.
+
+        `scores` has shape (rows,) or (values, rows). At a new row's own score the result is within
+        1/(2(n + 1)) of uniform.
+        """
+        codes, _ = self._stratum_codes(strata)
+        n_rows = scores.shape[-1]
+        own = np.ones(n_rows) if weights is None else _checked_weights(weights, n_rows)
+        result = np.full(scores.shape, 0.5)
+        for block, rows in self._rows_by_stratum(codes):
+            count = np.searchsorted(self.scores[block], scores[..., rows], side="right")
+            below, total = count.astype(np.float64), float(block.stop - block.start)
+            if self.weights is not None:
+                running = running_weight(self.weights[block])
+                below, total = running[count], running[-1]
+            result[..., rows] = (below + own[rows] / 2) / (total + own[rows])
+        return result
+
+    def to_json(self) -> str:
+        """The calibration as JSON, in full precision. `from_json` reads it back."""
+        return json.dumps(
+            {
+                "version": _JSON_VERSION,
+                "scores": [score if np.isfinite(score) else str(score) for score in self.scores.tolist()],
+                "sizes": self.sizes.tolist(),
+                "strata": self.strata,
+                "weights": None if self.weights is None else self.weights.tolist(),
+                "lower_tail_share": self.tail_share,
+            }
+        )
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        """The calibration that `to_json` wrote."""
+        try:
+            saved = json.loads(text)
+            if saved["version"] > _JSON_VERSION:
+                raise ValueError("a newer tightsplit wrote it; upgrade to read it")
+            share, labels = saved["lower_tail_share"], saved["strata"]
+            return cls.from_scores(
+                saved["scores"],
+                lower_tail_share=None if share is None else Fraction(share),
+                strata=None if labels is None else np.repeat(np.array(labels, dtype=object), saved["sizes"]),
+                weights=saved["weights"],
+            )
+        except (KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"Cannot read this JSON as a calibration: {error}") from error
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    @cached_property
+    def _code_of(self) -> dict[Any, int]:
+        return {label: code for code, label in enumerate(self.strata or [])}
+
+    def _stratum_codes(self, strata: Any) -> tuple[IntArray | None, list[Any]]:
+        """Each new row's stratum, one past the last if it is unseen, and the labels that occur."""
+        if (strata is None) != (self.strata is None):
+            raise ValueError("Give strata both when calibrating and when predicting, or at neither.")
+        if strata is None:
+            return None, []
+        codes, labels = encode_labels(strata, "strata")
+        known = [self._code_of.get(label, len(self.sizes)) for label in labels]
+        return np.array(known, dtype=np.int64)[codes], labels
+
+    def _by_stratum(self, levels: tuple[Fraction, ...]) -> tuple[FloatArray, Any]:
+        """Thresholds (2, levels, strata), and where the scores are too few (levels, strata)."""
+        sizes = self.sizes if self.strata is None else np.append(self.sizes, 0)
+        ranks, short = _rank_table(tuple(sizes.tolist()), levels, self.tail_share)
+        return _at_ranks(self.scores, ranks, np.cumsum(sizes) - sizes, sizes), short
+
+    def _by_weight(
+        self, levels: tuple[Fraction, ...], codes: IntArray | None, weights: ArrayLike | None
+    ) -> tuple[FloatArray, Any]:
+        """Thresholds (2, levels, rows), and where the calibration weight is too little (levels, rows)."""
+        assert self.weights is not None
+        n_rows = None if codes is None else len(codes)
+        own = (
+            np.ones(1 if n_rows is None else n_rows) if weights is None else _checked_weights(weights, n_rows)
+        )
+        ends = [tail_levels(level, self.lower_tail_share) for level in levels]
+        table = np.full((2, len(levels), len(own)), np.inf)
+        table[0] = -np.inf
+        for block, rows in self._rows_by_stratum(codes):
+            size = block.stop - block.start
+            downward, upward = running_weight(self.weights[block][::-1]), running_weight(self.weights[block])
+            lower = [size + 1 - weighted_rank(downward, end, own[rows]) for end, _ in ends]
+            upper = [weighted_rank(upward, end, own[rows]) for _, end in ends]
+            table[:, :, rows] = _at_ranks(self.scores, np.array([lower, upper]), block.start, size)
+        closed = np.array([[end < 1 for end in pair] for pair in ends]).T[:, :, None]
+        unbounded = np.array([table[0] == -np.inf, table[1] == np.inf])
+        return table, (unbounded & closed).any(axis=0)
+
+    def _rows_by_stratum(self, codes: IntArray | None) -> list[tuple[slice, Any]]:
+        """Each stratum's block of scores, with the new rows that belong to it."""
+        blocks = _blocks(self.sizes)
+        if codes is None:
+            return [(blocks[0], slice(None))]
+        order = np.argsort(codes, kind="stable")
+        members = _blocks(np.bincount(codes, minlength=len(blocks)))
+        return [(block, order[rows]) for block, rows in zip(blocks, members, strict=False)]
+
+    def _warn_of_infinite_bounds(self, levels: tuple[Fraction, ...], short: Any, labels: list[Any]) -> None:
+        failing = [level for level, is_short in zip(levels, short, strict=True) if is_short]
+        needed = least_calibration_size(failing, self.lower_tail_share)
+        message = f"Bounds are infinite at {', '.join(map(percent, failing))}: "
+        if self.weights is not None:
+            message += (
+                f"the calibration rows must weigh {needed:,} times as much as a new row "
+                f"(with groups, {needed:,} calibration groups are needed)."
+            )
+        elif self.strata is None:
+            message += f"{needed:,} calibration rows are needed, and there are {len(self.scores):,}."
+        else:
+            sizes = dict(zip(self.strata, self.sizes.tolist(), strict=True))
+            small = [f"{name!r} has {sizes.get(name, 0)}" for name in labels if sizes.get(name, 0) < needed]
+            more = f", and {len(small) - 5:,} more have too few" if len(small) > 5 else ""
+            message += f"each stratum needs {needed:,} calibration rows; {', '.join(small[:5])}{more}."
+        warnings.warn(message, InfiniteIntervalWarning, stacklevel=4)
+
+
+@lru_cache(maxsize=256)
+def _rank_table(
+    sizes: tuple[int, ...], levels: tuple[Fraction, ...], share: str | None
+) -> tuple[IntArray, Any]:
+    counts = np.array(sizes, dtype=np.int64)
+    tail_share = None if share is None else Fraction(share)
+    ranks = np.stack([interval_ranks(counts, level, tail_share) for level in levels], axis=1)
+    return ranks, np.array([counts < least_calibration_size(level, tail_share) for level in levels])
+
+
+def _at_ranks(scores: FloatArray, ranks: IntArray, starts: Any, sizes: Any) -> FloatArray:
+    """The widened scores at lower and upper ranks (2, ...) within blocks; ranks outside are infinite."""
+    table = scores.take(starts + ranks - 1, mode="clip") if len(scores) else np.empty(ranks.shape)
+    table[ranks < 1] = -np.inf
+    table[ranks > sizes] = np.inf
+    return np.array([widen(table[0], -1), widen(table[1])])
+
+
+def _blocks(sizes: IntArray) -> list[slice]:
+    return [slice(start, stop) for start, stop in pairwise([0, *np.cumsum(sizes).tolist()])]
+
+
+def _checked_weights(weights: ArrayLike, n_rows: int | None) -> FloatArray:
+    masses = finite_vector(weights, "The weight").copy()
+    require_rows(masses >= 0, "The weight is negative")
+    if n_rows is not None:
+        _require_length(masses, n_rows, "weights")
+    return masses
+
+
+def _require_length(values: Any, n_rows: int, name: str) -> None:
+    if len(values) != n_rows:
+        raise ValueError(f"There are {n_rows:,} rows but {len(values):,} {name}.")

@@ -1,0 +1,75 @@
+"""The rank rule. Every threshold in the package takes its rank from here."""
+
+from fractions import Fraction
+from math import ceil
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ._arrays import IntArray
+from ._levels import Level, Levels, as_fraction, as_levels, as_tail_share
+
+Count = TypeVar("Count", int, IntArray)
+
+
+def _rank(n: Any, level: Fraction) -> Any:
+    """⌈(n + 1)·level⌉ in integers, for one size or an array of sizes."""
+    if not isinstance(n, np.ndarray):
+        return -(-(int(n) + 1) * level.numerator // level.denominator)
+    would_overflow = (int(n.max(initial=0)) + 1) * level.denominator >= 2**63
+    placements = n.astype(object if would_overflow else np.int64) + 1
+    return (-(-placements * level.numerator // level.denominator)).astype(np.int64)
+
+
+def conformal_rank(n_calibration: Count, confidence_level: Level) -> Count:
+    """The rank k = ⌈(n + 1)·level⌉ of the threshold among n scores; n + 1 means "infinite".
+
+    Of n + 1 distinct scores, exactly k lie at or below the k-th smallest of the other n. So a new
+    score that is exchangeable with the calibration scores is covered with probability k/(n + 1).
+
+    >>> [conformal_rank(n, 0.9) for n in (8, 9, 19, 99)]
+    [9, 9, 18, 90]
+    """
+    return interval_ranks(n_calibration, confidence_level)[1]
+
+
+def tail_levels(confidence_level: Level, lower_tail_share: Level | None = None) -> tuple[Fraction, Fraction]:
+    """The one-sided levels (1 - αL, 1 - αU) of the two ends. An end that never misses has level 1."""
+    alpha = 1 - as_fraction(confidence_level)
+    lower_alpha = alpha * (as_tail_share(lower_tail_share) or 0)
+    return 1 - lower_alpha, 1 - (alpha - lower_alpha)
+
+
+def interval_ranks(
+    n_calibration: Count, confidence_level: Level, lower_tail_share: Level | None = None
+) -> tuple[Count, Count]:
+    """The ranks ⌊(n + 1)αL⌋ and ⌈(n + 1)(1 - αU)⌉ of the lowest and highest score that is covered.
+
+    Ranks 0 and n + 1 are infinite. With no tail share the rule is symmetric, and the first rank is 0.
+
+    >>> interval_ranks(59, 0.9, lower_tail_share=0.5)
+    (3, 57)
+    """
+    sizes = np.asarray(n_calibration)
+    if sizes.dtype.kind not in "iu" or (sizes < 0).any():
+        raise ValueError(f"n_calibration must be a whole number of rows, 0 or more; got {n_calibration!r}.")
+    lower_level, upper_level = tail_levels(confidence_level, lower_tail_share)
+    return n_calibration + 1 - _rank(n_calibration, lower_level), _rank(n_calibration, upper_level)
+
+
+def covered_placements(
+    n_calibration: Count, confidence_level: Level, lower_tail_share: Level | None = None
+) -> Count:
+    """How many of the n + 1 ranks that a new score can take are covered."""
+    lower, upper = interval_ranks(n_calibration, confidence_level, lower_tail_share)
+    return upper - lower
+
+
+def least_calibration_size(confidence_level: Levels, lower_tail_share: Level | None = None) -> int:
+    """The fewest scores that give finite thresholds at every level. An open end needs none.
+
+    >>> least_calibration_size(0.9), least_calibration_size(0.9, 0.5), least_calibration_size([0.9, 0.99])
+    (9, 19, 99)
+    """
+    ends = tail_levels(max(as_levels(confidence_level)), lower_tail_share)
+    return max(ceil(end / (1 - end)) for end in ends if end < 1)
