@@ -1,0 +1,35 @@
+"""The list of commands."""
+
+from typing import Annotated
+
+import typer
+
+from .. import __version__
+from ._terminal import say
+
+app = typer.Typer(
+    name="tightsplit",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,  # plain help starts in half the time, and never reads users' text as markup
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        say(f"tightsplit {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _tightsplit(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """The shortest prediction intervals that keep the conformal coverage guarantee."""
+
+
+# One line a command, in the order of the help page.

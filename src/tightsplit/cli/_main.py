@@ -1,0 +1,77 @@
+"""Running a command with good manners: plain warnings, one message for an error, a clean Ctrl-C."""
+
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+import typer.main
+
+from ._app import app
+from ._terminal import note
+
+_INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command line, on `sys.argv` unless given arguments, and return its exit status."""
+    status = 0
+    try:
+        with _plain_warnings(), _terminate_as_interrupt():
+            typer.main.get_command(app).main(arguments, prog_name="tightsplit")
+    except SystemExit as stop:
+        status = int(stop.code or 0)
+    except KeyboardInterrupt:
+        status = _INTERRUPTED
+    except Exception as error:
+        if os.environ.get("TIGHTSPLIT_TRACEBACK"):
+            raise
+        note(f"Error: {_explain(error)}")
+        return 1
+    if status == _INTERRUPTED:
+        note("Interrupted. Nothing already saved was changed.")
+    return status
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Use fewer rows or columns, or a smaller model."
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}."
+    if isinstance(error, ValueError | OSError | ImportError):
+        return str(error).strip()
+    return f"{type(error).__name__}: {error} (Set TIGHTSPLIT_TRACEBACK=1 to see where.)"
+
+
+@contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """Show each warning once, as a line without source code."""
+    shown: set[str] = set()
+
+    def show(message: Warning | str, *_: object, **__: object) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            note(f"Warning: {message}")
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        if not sys.warnoptions:
+            warnings.simplefilter("always", UserWarning)
+            for for_programmers in (DeprecationWarning, FutureWarning):
+                warnings.simplefilter("ignore", for_programmers)
+        yield
+
+
+@contextmanager
+def _terminate_as_interrupt() -> Iterator[None]:
+    """Let `kill` and `timeout` unwind like Ctrl-C, so that no draft file is left."""
+    previous = None
+    with suppress(ValueError):  # only the main thread may set handlers
+        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        if previous is not None:
+            signal.signal(signal.SIGTERM, previous)

@@ -1,0 +1,71 @@
+"""Options that several commands share, and their checks."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from .. import io
+
+DEFAULT_SEED = 0
+DEFAULT_LEVEL = 0.9
+
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Seed = Annotated[int, Option("--seed", min=0, max=2**32 - 1, metavar="N", help="Seed of all that is random.")]
+Jobs = Annotated[
+    int | None, Option("--jobs", "-j", metavar="N", help="Processes to work in; -1 is one a core.")
+]
+Scheduler = Annotated[
+    str | None, Option("--scheduler", metavar="ADDRESS", help="Work on the Dask cluster at this address.")
+]
+Report = Annotated[
+    Path | None, Option("--report", metavar="FILE.html", help="Also write a page with the answer and plots.")
+]
+Levels = Annotated[
+    list[str] | None,
+    Option(
+        "--level",
+        "--confidence-level",
+        "-l",
+        metavar="LEVEL",
+        help="Coverage wanted, as 0.9 or 90%. Repeat it, or use commas, for several.",
+    ),
+]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file that `tightsplit fit` wrote.")]
+Trust = Annotated[
+    list[str] | None,
+    Option("--trust", metavar="TYPE", help="Also load this Python type from the model file. Repeatable."),
+]
+
+
+def parse_shares(texts: Iterable[str] | None, option: str = "--level") -> list[float]:
+    """The distinct numbers strictly between 0 and 1 that an option was given, in their order.
+
+    >>> parse_shares(["0.8,90%", "99.9%", "0.9"])
+    [0.8, 0.9, 0.999]
+    """
+    shares = []
+    for text in (part.strip() for joined in texts or () for part in joined.split(",")):
+        try:
+            share = float(f"{text[:-1].strip()}e-2" if text.endswith("%") else text)
+        except ValueError:
+            share = 0
+        if not 0 < share < 1:
+            raise ValueError(f"{option} must be strictly between 0 and 1, such as 0.9 or 90%; got {text!r}.")
+        shares.append(share)
+    return list(dict.fromkeys(shares))
+
+
+def check_outputs(*outputs: Path | None, inputs: Iterable[Path | None] = ()) -> None:
+    """Refuse, before any work, an output that cannot be written or is an input or another output."""
+    taken = [(path, "is read by this command") for path in inputs if path is not None]
+    for output in outputs:
+        if output is None or str(output) == "-":
+            continue
+        io.require_writable(output)
+        for other, reason in taken:
+            linked = output.is_file() and other.is_file() and output.samefile(other)
+            if linked or output.resolve() == other.resolve():
+                raise ValueError(f"Cannot write {output}: it {reason}. Choose another name.")
+        taken.append((output, "is named for two outputs"))

@@ -1,0 +1,81 @@
+"""Everything that reaches the terminal. Users' text stays text: no markup, no control codes."""
+
+import json
+import math
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from numbers import Integral, Real
+from typing import Any, TextIO
+
+# Control codes but the line feed, and the marks that reverse the direction of text.
+_UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    r"""Text with its control codes spelt out.
+
+    >>> print(printable("\x1b[2Jprice"))
+    \x1b[2Jprice
+    """
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def say(text: str = "") -> None:
+    """Print a result on standard output."""
+    _write(text, sys.stdout)
+
+
+def note(text: str) -> None:
+    """Print on standard error something that is not the result."""
+    _write(text, sys.stderr)
+
+
+def _write(text: str, stream: TextIO) -> None:
+    encoding = stream.encoding or "utf-8"
+    print(printable(text).encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+
+
+def say_json(result: Mapping[str, Any]) -> None:
+    """Print strict JSON: arrays become lists, and infinite or missing numbers null."""
+    say(json.dumps(_plain(result), indent=2, allow_nan=False))
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, Real) and not isinstance(value, Integral):
+        return float(value) if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int) else str(value)
+
+
+def say_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Print aligned columns, the first to the left and the others to the right."""
+    lines = [[printable(str(cell)).replace("\n", " ") for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for first, *others in lines:
+        say("  ".join([first.ljust(widths[0]), *map(str.rjust, others, widths[1:])]).rstrip())
+
+
+@contextmanager
+def progress(doing: str, total: int | None = None, unit: str = "") -> Iterator[Callable[[int], None]]:
+    """Show that work is going on, only if standard error is a terminal. Yields `advance(steps)`.
+
+    With a `total` there is a bar, and with a `unit` such as "rows" a running count.
+    """
+    if not sys.stderr.isatty():
+        yield lambda steps: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    label = TextColumn("{task.description}" + (f" {{task.completed:,}} {unit}" if unit else ""), markup=False)
+    columns = [SpinnerColumn(), label, *([BarColumn()] if total else []), TimeElapsedColumn()]
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
+        task = display.add_task(printable(doing), total=total)
+        yield lambda steps: display.advance(task, steps)
