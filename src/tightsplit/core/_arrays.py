@@ -48,16 +48,7 @@ def _to_float(vector: NDArray[Any], name: str) -> FloatArray:
         raise ValueError(f"{name} must hold numbers: {error}") from error
 
 
-def encode_labels(labels: Any, name: str) -> tuple[IntArray, list[Any]]:
-    """Each row's code, and the distinct labels in order of first appearance."""
-    import pandas as pd
-
-    if isinstance(labels, list | tuple):
-        labels = pd.Series(labels)  # numpy would turn 1 and "1" into the same text
-    elif not isinstance(labels, pd.Series | pd.Index | pd.Categorical):
-        labels = np.asarray(labels)
-    if labels.ndim != 1:
-        raise ValueError(f"{name} must hold one label a row, but has shape {labels.shape}.")
-    codes, distinct = pd.factorize(labels)
-    require_rows(codes >= 0, f"{name} is missing")
-    return codes, pd.Index(distinct).tolist()
+def require_length(values: Any, n_rows: int, name: str) -> None:
+    """Raise unless there is one value a row."""
+    if len(values) != n_rows:
+        raise ValueError(f"There are {n_rows:,} rows but {len(values):,} {name}.")

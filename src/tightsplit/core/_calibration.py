@@ -11,7 +11,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import FloatArray, IntArray, encode_labels, finite_vector, require_rows
+from ._arrays import FloatArray, IntArray, finite_vector, require_length, require_rows
+from ._labels import encode_labels
 from ._levels import Level, Levels, as_levels, as_tail_share, percent
 from ._ranks import interval_ranks, least_calibration_size, tail_levels
 from ._weighted import effective_size, running_weight, weighted_rank
@@ -84,7 +85,7 @@ class Calibration:
         labels, sizes = None, np.array([len(values)])
         if strata is not None:
             codes, labels = encode_labels(strata, "strata")
-            _require_length(codes, len(values), "strata")
+            require_length(codes, len(values), "strata")
             sizes = np.bincount(codes, minlength=len(labels))
             order = np.argsort(codes.astype(np.min_scalar_type(len(labels))), kind="stable")  # a radix sort
             values, masses = values[order], None if masses is None else masses[order]
@@ -274,10 +275,5 @@ def _checked_weights(weights: ArrayLike, n_rows: int | None) -> FloatArray:
     masses = finite_vector(weights, "The weight").copy()
     require_rows(masses >= 0, "The weight is negative")
     if n_rows is not None:
-        _require_length(masses, n_rows, "weights")
+        require_length(masses, n_rows, "weights")
     return masses
-
-
-def _require_length(values: Any, n_rows: int, name: str) -> None:
-    if len(values) != n_rows:
-        raise ValueError(f"There are {n_rows:,} rows but {len(values):,} {name}.")

@@ -1,0 +1,35 @@
+"""Labels of strata and groups as integer codes."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._arrays import IntArray, require_rows
+
+
+class Labels(NamedTuple):
+    """Row i has the label `names[codes[i]]`."""
+
+    codes: IntArray
+    names: list[Any]
+
+    def take(self, rows: IntArray) -> "Labels":
+        """The labels of some rows."""
+        return Labels(self.codes[rows], self.names)
+
+
+def encode_labels(labels: Any, name: str) -> Labels:
+    """Code the labels in order of first appearance. A missing label is an error."""
+    if isinstance(labels, Labels):
+        return labels
+    import pandas as pd
+
+    if isinstance(labels, list | tuple):
+        labels = pd.Series(labels)  # numpy would turn 1 and "1" into the same text
+    elif not isinstance(labels, pd.Series | pd.Index | pd.Categorical):
+        labels = np.asarray(labels)
+    if labels.ndim != 1:
+        raise ValueError(f"{name} must hold one label a row, but has shape {labels.shape}.")
+    codes, distinct = pd.factorize(labels)
+    require_rows(codes >= 0, f"The label in {name} is missing")
+    return Labels(codes, pd.Index(distinct).tolist())

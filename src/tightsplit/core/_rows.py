@@ -1,0 +1,34 @@
+"""Counting and taking rows of whatever a model accepts, without converting it."""
+
+from typing import Any
+
+import numpy as np
+
+from ._arrays import IntArray
+
+
+def as_rows(X: Any) -> Any:
+    """X in a form whose rows can be taken. Frames, arrays and lists are left as they are."""
+    if hasattr(X, "tocsr"):
+        return X.tocsr()
+    if isinstance(X, list | np.ndarray) or hasattr(X, "iloc") or hasattr(X, "slice"):
+        return X
+    if isinstance(X, tuple):
+        return list(X)
+    if hasattr(X, "__array__"):
+        return np.asarray(X)
+    raise TypeError(f"X must be an array, a data frame, a sparse matrix or a list; got {type(X).__name__}.")
+
+
+def count_rows(X: Any) -> int:
+    """The number of rows."""
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+
+
+def take_rows(X: Any, rows: IntArray) -> Any:
+    """The rows at these positions, whatever a frame's index says."""
+    if isinstance(X, list):
+        return [X[row] for row in rows.tolist()]
+    if isinstance(X, np.ndarray):
+        return X.take(rows, axis=0)
+    return X.take(rows) if hasattr(X, "take") else X[rows]

@@ -1,0 +1,110 @@
+"""The rows handed to `fit`, checked once."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import column_or_1d
+
+from ..core import (
+    FloatArray,
+    IntArray,
+    Labels,
+    as_rows,
+    count_rows,
+    encode_labels,
+    finite_vector,
+    require_length,
+    require_rows,
+    take_rows,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Features as the user gave them, and everything else that has one value a row."""
+
+    X: Any
+    y: NDArray[Any]
+    sample_weight: FloatArray | None = None
+    strata: Labels | None = None
+    groups: Labels | None = None
+    likelihood_ratio: FloatArray | None = None
+
+    @classmethod
+    def checked(
+        cls,
+        X: Any,
+        y: NDArray[Any],
+        *,
+        sample_weight: Any = None,
+        strata: Any = None,
+        groups: Any = None,
+        likelihood_ratio: Any = None,
+    ) -> Self:
+        """Check lengths, weights and labels, and refuse combinations that have no guarantee."""
+        X = as_rows(X)
+        n_rows = count_rows(X)
+        require_length(y, n_rows, "targets")
+        if n_rows == 0:
+            raise ValueError("There are no rows to fit on: found 0 samples.")
+        data = cls(
+            X,
+            y,
+            checked_weights(sample_weight, n_rows, "sample_weight"),
+            checked_labels(strata, n_rows, "strata"),
+            checked_labels(groups, n_rows, "groups"),
+            checked_weights(likelihood_ratio, n_rows, "likelihood_ratio"),
+        )
+        if data.sample_weight is not None and not data.sample_weight.any():
+            raise ValueError("Every sample_weight is zero; at least one weight must be above zero.")
+        if data.groups is not None and data.strata is not None:
+            stratum_of = np.empty(len(data.groups.names), dtype=np.int64)
+            stratum_of[data.groups.codes] = data.strata.codes
+            require_rows(
+                stratum_of[data.groups.codes] == data.strata.codes,
+                "Coverage per stratum has no guarantee for a group that spans two strata, as one does",
+            )
+        return data
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: IntArray) -> "Dataset":
+        """Some of the rows."""
+        return Dataset(
+            take_rows(self.X, rows),
+            self.y[rows],
+            None if self.sample_weight is None else self.sample_weight[rows],
+            None if self.strata is None else self.strata.take(rows),
+            None if self.groups is None else self.groups.take(rows),
+            None if self.likelihood_ratio is None else self.likelihood_ratio[rows],
+        )
+
+
+def target_column(y: Any) -> NDArray[Any]:
+    """The target as a vector, with scikit-learn's complaints about anything else."""
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    values = np.asarray(y)
+    return values if values.ndim == 1 else column_or_1d(values, warn=True)
+
+
+def checked_weights(weights: Any, n_rows: int, name: str) -> FloatArray | None:
+    """One finite weight a row, none of them negative."""
+    if weights is None:
+        return None
+    vector = finite_vector(weights, name)
+    require_length(vector, n_rows, f"values of {name}")
+    require_rows(vector >= 0, f"{name} is negative")
+    return vector
+
+
+def checked_labels(labels: Any, n_rows: int, name: str) -> Labels | None:
+    """One label a row."""
+    if labels is None:
+        return None
+    encoded = encode_labels(labels, name)
+    require_length(encoded.codes, n_rows, f"labels in {name}")
+    return encoded

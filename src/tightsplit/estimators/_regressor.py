@@ -1,0 +1,338 @@
+"""Split-conformal prediction intervals around any regressor."""
+
+import warnings
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
+
+from ..core import (
+    FloatArray,
+    Levels,
+    Thresholds,
+    as_levels,
+    as_tail_share,
+    finite_vector,
+    is_single_level,
+    require_length,
+)
+from ..planning import RowOrder, SplitPlan
+from ..shapes import HeldOut, IntervalShape, ShapeLearner, TrainingRows, resolve_shape
+from ._base import SplitConformal, row_weights
+from ._bounds import check_within, clip_to
+from ._dataset import Dataset, target_column
+from ._default import default_model
+from ._distribution import ScoreDistribution, signed_scores
+from ._held_out import frozen_predictions, held_out_predictions
+from ._splitting import make_plan
+from ._training import Trials, draw_seed, fit_copy, is_frozen, predict_numbers
+
+
+class TrainingRowsWarning(UserWarning):
+    """A frozen model fits the calibration rows so well that it has probably been trained on them."""
+
+
+class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
+    """Prediction intervals around any regressor, with the split and the shape chosen from the data.
+
+    If new rows are exchangeable with the rows given to `fit`, an interval holds the target with
+    probability at least `confidence_level`. Put all preprocessing and tuning inside `estimator`.
+
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> ConformalRegressor(Ridge(0.1), random_state=0).fit(X, y).predict_interval(X[:3]).shape
+    (3, 2)
+
+    Args:
+        estimator: Any scikit-learn regressor or Pipeline; a `FrozenEstimator` if it is already fitted.
+            None is gradient boosting with preprocessing for mixed tables.
+        confidence_level: The level, or a list of levels, to plan for and to predict at by default.
+        split: "auto", "subsample" (the paper's procedure), "chronological", a training share, or a planner.
+        interval_shape: "auto", "absolute", "asymmetric", "scaled", "quantile", "recentred", or a shape.
+        lower_tail_share: For the asymmetric shape, which it implies: the share of the misses that fall
+            below the interval (0.5 if None; 0 or 1 is one-sided), or "auto".
+        target_bounds: Known (least, greatest) values of the target; either may be None.
+        min_calibration_size: Calibrate on at least this many rows (groups, if there are groups).
+        coverage_tolerance: Calibrate on enough rows that this one model's coverage is within this
+            distance of the level, 9 times in 10.
+        random_state: Seeds the shuffle, the shape, and any part of `estimator` that has no seed.
+        n_jobs: How many pilots and folds are fitted at once, as in joblib. Results do not depend on it.
+
+    Attributes:
+        plan_ (SplitPlan): The split, and the reasons for it.
+        estimator_: The model, fitted on the training rows.
+        interval_shape_ (str): The name of the shape in use.
+        shape_ (IntervalShape): That shape. Its `candidate_widths` holds the estimates behind the choice.
+        calibration_ (Calibration): The calibration scores.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        confidence_level: Levels = 0.9,
+        split: Any = "auto",
+        interval_shape: str | ShapeLearner = "auto",
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        *,
+        lower_tail_share: float | Literal["auto"] | None = None,
+        target_bounds: tuple[float | None, float | None] | None = None,
+        min_calibration_size: int | None = None,
+        coverage_tolerance: float | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.confidence_level = confidence_level
+        self.split = split
+        self.interval_shape = interval_shape
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.lower_tail_share = lower_tail_share
+        self.target_bounds = target_bounds
+        self.min_calibration_size = min_calibration_size
+        self.coverage_tolerance = coverage_tolerance
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        strata: Any = None,
+        groups: Any = None,
+        likelihood_ratio: ArrayLike | None = None,
+        deployment_X: Any = None,
+    ) -> Self:
+        """Plan the split, train the model, learn the shape, and calibrate.
+
+        Args:
+            X: Anything that the model accepts. It reaches the model untouched.
+            y: One finite number a row.
+            sample_weight: Trains the model, and has no part in calibration.
+            strata: A label a row, for coverage within each stratum.
+            groups: A label a row, where rows of a group depend on each other. Coverage is then for a row
+                of a new group.
+            likelihood_ratio: For covariate shift: how much likelier each row's features are among the new
+                rows than among these.
+            deployment_X: Unlabelled new rows from which to estimate that ratio instead.
+        """
+        data = self._dataset(
+            X, y, sample_weight=sample_weight, strata=strata, groups=groups, likelihood_ratio=likelihood_ratio
+        )
+        estimator, learner, seed = self._resolve(data)
+        plan, order, trials = self._plan(estimator, learner, data, deployment_X, seed)
+        with self._all_or_nothing():
+            training, rows = self._train(estimator, data, plan, deployment_X, seed)
+
+            @cache
+            def held_out() -> HeldOut | None:
+                if is_frozen(estimator):
+                    return frozen_predictions(estimator, data, plan.train_indices) if plan.n_train else None
+                return held_out_predictions(trials, order, plan.unit_counts[0])
+
+            levels = as_levels(self.confidence_level)
+            fit = partial(fit_copy, data=training, seed=seed)
+            size = plan.deciding_size(float(max(levels)))
+            self.shape_: IntervalShape = learner.learn(
+                TrainingRows(training.X, training.y, levels, size, seed, held_out, fit)
+            )
+            self.interval_shape_ = self.shape_.name
+            self.plan_ = replace(plan, lower_tail_share=self.shape_.lower_tail_share)  # type: ignore[arg-type]
+            self._calibrate(rows)
+        return self
+
+    def plan(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        deployment_X: Any = None,
+        **labels: Any,
+    ) -> SplitPlan:
+        """The plan that `fit` would follow with the same arguments and seed, without fitting."""
+        data = self._dataset(X, y, sample_weight=sample_weight, **labels)
+        estimator, learner, seed = self._resolve(data)
+        return self._plan(estimator, learner, data, deployment_X, seed)[0]
+
+    def predict(self, X: Any) -> Any:
+        """The model's own predictions."""
+        self._require_fitted()
+        return self.estimator_.predict(X)
+
+    def predict_interval(
+        self,
+        X: Any,
+        confidence_level: Levels | None = None,
+        *,
+        strata: Any = None,
+        likelihood_ratio: ArrayLike | None = None,
+    ) -> FloatArray:
+        """Lower and upper bounds: shape (rows, 2), or (rows, 2, levels) for a list of levels.
+
+        Any level can be asked for without refitting. One that needs more calibration rows than there are
+        gets infinite bounds and a warning. `strata` and `likelihood_ratio` are needed if `fit` had them.
+        """
+        level = self.confidence_level if confidence_level is None else confidence_level
+        bounds = self.bounds_at(
+            X, self.thresholds(X, level, strata=strata, likelihood_ratio=likelihood_ratio)
+        )
+        return bounds[:, :, 0] if is_single_level(level) else bounds
+
+    def predict_quantiles(
+        self, X: Any, quantiles: Levels, *, strata: Any = None, likelihood_ratio: ArrayLike | None = None
+    ) -> FloatArray:
+        """Quantiles of the target: shape (rows,), or (rows, quantiles) for a list. They never cross.
+
+        On average over rows, a target is at or below its q-quantile with probability at least q when
+        q ≥ 1/2, and below it with probability at most q otherwise: each is a valid one-sided bound.
+        """
+        self._require_fitted()
+        conditions = self._conditions(X, strata, likelihood_ratio)
+        frame = self.shape_.location_and_scales(X, predict_numbers(self.estimator_, X))
+        values = self.distribution_.quantiles(frame, as_levels(quantiles, "quantiles"), **conditions)
+        values = clip_to(self.target_bounds, values).T
+        return values[:, 0] if is_single_level(quantiles) else values
+
+    def predict_cdf(
+        self, X: Any, y: ArrayLike, *, strata: Any = None, likelihood_ratio: ArrayLike | None = None
+    ) -> FloatArray:
+        """P(Y ≤ y) for each row. It is calibrated on average over rows, not for each row.
+
+        `y` is one number, one a row, or a table of shape (1, values) or (rows, values).
+        """
+        self._require_fitted()
+        conditions = self._conditions(X, strata, likelihood_ratio)
+        prediction = predict_numbers(self.estimator_, X)
+        values = np.asarray(y, dtype=np.float64).T
+        if values.ndim > 2 or values.shape[-1:] not in ((), (1,), prediction.shape) or np.isnan(values).any():
+            raise ValueError(
+                "y must be one number, one a row, or a table of shape (1 or rows, values), with no NaN."
+            )
+        values = np.broadcast_to(values, (*values.shape[:-1], len(prediction)))
+        chance = self.distribution_.cdf(self.shape_.location_and_scales(X, prediction), values, **conditions)
+        least, greatest = clip_to(self.target_bounds, np.array([-np.inf, np.inf]))
+        return np.select([values >= greatest, (values < least) | np.isneginf(values)], [1.0, 0.0], chance).T
+
+    def conformity_scores(self, X: Any, y: ArrayLike) -> FloatArray:
+        """The scores of labelled rows under the fitted model and shape."""
+        self._require_fitted()
+        prediction, target = predict_numbers(self.estimator_, X), finite_vector(y, "The target")
+        require_length(target, len(prediction), "targets")
+        return self.shape_.score(X, prediction, target)
+
+    def bounds_at(self, X: Any, thresholds: Thresholds) -> FloatArray:
+        """The intervals (rows, 2, levels) that these thresholds give."""
+        bounds = np.asarray(self.shape_.invert(X, predict_numbers(self.estimator_, X), thresholds))
+        return clip_to(self.target_bounds, bounds).transpose(2, 0, 1)
+
+    def summary(self) -> str:
+        """The plan, the shape and the guarantee in words."""
+        self._require_fitted()
+        shape = f"Interval shape: {self.interval_shape_}. {self.shape_.reason}".strip()
+        return "\n".join([self.plan_.summary(), *self._shift_summary(), shape])
+
+    def _dataset(self, X: Any, y: ArrayLike, **columns: Any) -> Dataset:
+        target = finite_vector(target_column(y), "The target")
+        check_within(self.target_bounds, target)
+        return Dataset.checked(X, target, **columns)
+
+    def _resolve(self, data: Dataset) -> tuple[Any, ShapeLearner, int]:
+        estimator = default_model(data.X) if self.estimator is None else self.estimator
+        return (
+            estimator,
+            resolve_shape(self.interval_shape, self.lower_tail_share),
+            draw_seed(self.random_state),
+        )
+
+    def _plan(
+        self, estimator: Any, learner: ShapeLearner, data: Dataset, deployment_X: Any, seed: int
+    ) -> tuple[SplitPlan, RowOrder, Trials]:
+        given_share = getattr(learner, "lower_tail_share", None)
+        share = as_tail_share(0.5 if given_share == "auto" else given_share)
+        learns = getattr(learner, "learns", True)
+        request = self._request(
+            estimator,
+            data,
+            deployment_X,
+            seed,
+            measure="interval length",
+            lower_tail_share=share,
+            learns=learns,
+        )
+        trials = Trials(data, partial(fit_copy, estimator, seed=seed), self.n_jobs)
+        plan, order = make_plan(request, trials, _lengths if share is None else _residuals, seed)
+        return plan, order, trials
+
+    def _calibrate(self, rows: Dataset) -> None:
+        scores = signed = np.empty(0)
+        weights = None if not self.plan_.weighted else scores
+        if len(rows):
+            prediction = predict_numbers(self.estimator_, rows.X, self.plan_.calibration_indices)
+            require_length(prediction, len(rows), "predictions")
+            if self.plan_.frozen:
+                _warn_if_memorised(prediction, rows.y)
+            scores = self.shape_.score(rows.X, prediction, rows.y)
+            signed = signed_scores(self.shape_.location_and_scales(rows.X, prediction), rows.y)
+            weights = self._calibration_weights(rows)
+        self.calibration_ = self.calibration_from_scores(
+            scores, strata=rows.strata, groups=rows.groups, likelihood_ratio=weights
+        )
+        self.distribution_ = ScoreDistribution(signed, rows.strata, row_weights(rows.groups, weights))
+        self._warn_if_unbounded()
+
+
+def plan_split(
+    estimator: Any,
+    X: Any,
+    y: ArrayLike,
+    confidence_level: Levels = 0.9,
+    split: Any = "auto",
+    random_state: Any = None,
+    *,
+    sample_weight: ArrayLike | None = None,
+    strata: Any = None,
+    groups: Any = None,
+    likelihood_ratio: ArrayLike | None = None,
+    deployment_X: Any = None,
+    **options: Any,
+) -> SplitPlan:
+    """Plan the split of a table for a regressor, for use here or with another library.
+
+    The arguments are those of `ConformalRegressor` and its `fit`; `options` takes the rest of them, such as
+    `interval_shape`, `coverage_tolerance` and `n_jobs`. Use the plan's own indices: a new shuffle of the
+    same sizes would calibrate on rows that the pilots have read.
+    """
+    model = ConformalRegressor(estimator, confidence_level, split, random_state=random_state, **options)
+    return model.plan(
+        X,
+        y,
+        sample_weight,
+        strata=strata,
+        groups=groups,
+        likelihood_ratio=likelihood_ratio,
+        deployment_X=deployment_X,
+    )
+
+
+def _residuals(model: Any, rows: Dataset) -> FloatArray:
+    return np.asarray(rows.y - predict_numbers(model, rows.X))
+
+
+def _lengths(model: Any, rows: Dataset) -> FloatArray:
+    return 2 * np.abs(_residuals(model, rows))
+
+
+def _warn_if_memorised(prediction: FloatArray, y: FloatArray) -> None:
+    step = max(len(y) // 1000, 1)
+    errors, spread = np.abs(y[::step] - prediction[::step]), y[::step].std()
+    if spread > 0 and np.mean(errors <= 1e-4 * spread) >= 0.9:
+        warnings.warn(
+            "The frozen model's residuals are nearly all zero, so these look like its training rows. "
+            "Intervals calibrated on them will be too short: calibrate on rows that it has never seen.",
+            TrainingRowsWarning,
+            stacklevel=4,
+        )

@@ -1,0 +1,90 @@
+"""Coverage, width and interval score, as functions and as scikit-learn scorers.
+
+Each function takes bounds as `predict_interval` gives them, and returns a number, or one for each level.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .core import BoolArray, FloatArray, Levels, as_levels, finite_vector, require_length
+
+__all__ = [
+    "coverage",
+    "coverage_scorer",
+    "covered",
+    "interval_score",
+    "interval_score_scorer",
+    "mean_width",
+    "width_scorer",
+]
+
+
+def covered(y: ArrayLike, intervals: ArrayLike) -> BoolArray:
+    """Whether each target lies in its interval, ends included."""
+    target, lower, upper = _aligned(y, intervals)
+    return (lower <= target) & (target <= upper)
+
+
+def coverage(y: ArrayLike, intervals: ArrayLike) -> Any:
+    """The share of targets that lie in their intervals.
+
+    >>> coverage([1, 5], [[0, 1], [0, 4]])
+    0.5
+    """
+    return _mean(covered(y, intervals))
+
+
+def mean_width(intervals: ArrayLike) -> Any:
+    """The mean distance from the lower to the upper bound."""
+    lower, upper = _ends(intervals)
+    return _mean(upper - lower)
+
+
+def interval_score(y: ArrayLike, intervals: ArrayLike, confidence_level: Levels) -> Any:
+    """Winkler's score: the width, plus 2/α times the distance by which the target is missed. Lower is better.
+
+    >>> interval_score([1, 5], [[0, 1], [0, 4]], 0.9)
+    12.5
+    """
+    target, lower, upper = _aligned(y, intervals)
+    penalty = np.array([float(2 / (1 - level)) for level in as_levels(confidence_level)])
+    if len(penalty) != (1 if lower.ndim == 1 else lower.shape[1]):
+        raise ValueError("Give one confidence_level for each level of the intervals.")
+    missed_by = np.maximum(lower - target, 0) + np.maximum(target - upper, 0)
+    return _mean(upper - lower + penalty * missed_by)
+
+
+def coverage_scorer(estimator: Any, X: Any, y: ArrayLike) -> float:
+    """For `scoring=`: the coverage, averaged over the estimator's levels."""
+    return float(np.mean(coverage(y, estimator.predict_interval(X))))
+
+
+def width_scorer(estimator: Any, X: Any, y: ArrayLike | None = None) -> float:
+    """For `scoring=`: minus the mean width, since scikit-learn takes greater to be better."""
+    return -float(np.mean(mean_width(estimator.predict_interval(X))))
+
+
+def interval_score_scorer(estimator: Any, X: Any, y: ArrayLike) -> float:
+    """For `scoring=`: minus the interval score."""
+    return -float(np.mean(interval_score(y, estimator.predict_interval(X), estimator.confidence_level)))
+
+
+def _ends(intervals: ArrayLike) -> tuple[FloatArray, FloatArray]:
+    bounds = np.asarray(intervals, dtype=np.float64)
+    if bounds.ndim not in (2, 3) or bounds.shape[1] != 2:
+        raise ValueError(f"Intervals must have shape (rows, 2) or (rows, 2, levels); got {bounds.shape}.")
+    return bounds[:, 0], bounds[:, 1]
+
+
+def _aligned(y: ArrayLike, intervals: ArrayLike) -> tuple[FloatArray, FloatArray, FloatArray]:
+    lower, upper = _ends(intervals)
+    target = finite_vector(y, "The target")
+    require_length(target, len(lower), "targets")
+    return target if lower.ndim == 1 else target[:, None], lower, upper
+
+
+def _mean(values: Any) -> Any:
+    mean = values.mean(axis=0)
+    return mean if mean.ndim else float(mean)

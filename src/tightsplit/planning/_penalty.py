@@ -1,0 +1,46 @@
+"""The price of a finite calibration set.
+
+The threshold is Q(U), where Q is the quantile function of the lengths and U ~ Beta(k, n + 1 - k). Near a
+tail level 1 - α we model Q as generalised Pareto,
+
+    Q(u) = Q(1 - α) + slope · (t^-ξ - 1)/ξ,    t = (1 - u)/α,
+
+whose mean over U is a ratio of gamma functions. It holds both costs of a small n: the ceiling in k, which
+makes a sawtooth, and the curvature of Q.
+"""
+
+from fractions import Fraction
+
+import numpy as np
+from scipy.special import gammaln
+
+from ..core import FloatArray, IntArray, conformal_rank
+
+
+def tail_excess(n_calibration: IntArray, level: Fraction, tail_index: float) -> FloatArray:
+    """E[(t^-ξ - 1)/ξ] at each size: how far the mean threshold lies beyond Q(level), in slopes."""
+    placements = n_calibration + 1
+    misses = placements - conformal_rank(n_calibration, level)
+    j = np.maximum(misses, 1)
+    log_moment = (gammaln(j - tail_index) - gammaln(j)) - (
+        gammaln(placements - tail_index) - gammaln(placements)
+    )
+    excess = np.expm1(log_moment + tail_index * np.log(float(1 - level))) / tail_index
+    return np.where(misses > 0, excess, np.inf)
+
+
+def mean_over_strata(cost_by_size: FloatArray, strata: IntArray) -> FloatArray:
+    """The cost, averaged over rows, when the last 0, 1, ..., n units calibrate and each stratum pays its own.
+
+    One more calibration unit changes the cost of its stratum alone, so the curve is a running sum.
+    Units of stratum -1 are left out. Infinite costs count as zero: the caller rules those sizes out.
+    """
+    backwards = strata[::-1] + 1
+    counts = np.bincount(backwards)
+    arrival = np.empty(len(backwards), dtype=np.int64)
+    order = np.argsort(backwards.astype(np.min_scalar_type(len(counts))), kind="stable")
+    arrival[order] = np.arange(len(backwards)) - np.repeat(np.cumsum(counts) - counts, counts)
+    counts[0] = 0
+    steps = np.diff(np.where(np.isfinite(cost_by_size), cost_by_size, 0.0))
+    shares = counts / max(counts.sum(), 1)
+    return np.cumsum(np.concatenate([[0.0], shares[backwards] * steps[arrival]]))

@@ -1,0 +1,245 @@
+"""The record of a split, and its summary."""
+
+from dataclasses import dataclass, field
+from math import floor, isfinite
+from typing import Any
+
+from ..core import (
+    IntArray,
+    as_fraction,
+    coverage_bounds,
+    coverage_range,
+    least_calibration_size,
+    percent,
+)
+from ._problem import LengthCurve, Pilot
+
+_FEW_CALIBRATION_MISSES = 3
+_STRATA_SHOWN = 8
+
+
+@dataclass(frozen=True, eq=False)
+class SplitPlan:
+    """Which rows train and which calibrate, why, and what coverage follows.
+
+    `print(plan)` gives the summary, and `tightsplit.report.plot_plan(plan)` draws the curve.
+
+    Attributes:
+        train_indices: Positions of the training rows in the table.
+        calibration_indices: Positions of the calibration rows. Nothing was learned from them.
+        confidence_levels: The levels planned for.
+        reason: Why the split is where it is.
+        lower_tail_share: The share of the misses that fall below the interval; None if symmetric.
+        curve: The predicted mean length for each candidate split; None if no pilot measured it.
+        pilots: The trial fits spent on the choice.
+        stratum_sizes: Pairs of a stratum and its calibration size, when coverage is per stratum.
+        group_counts: The numbers of training and calibration groups, when rows come in groups.
+        weighted: Whether calibration is weighted for covariate shift.
+        chronological: Whether the rows were kept in the table's order.
+        frozen: Whether the model was fitted beforehand, so that training rows only teach the shape.
+        measure: What was minimised: "interval length" or "set size".
+    """
+
+    train_indices: IntArray = field(repr=False)
+    calibration_indices: IntArray = field(repr=False)
+    confidence_levels: tuple[float, ...]
+    reason: str
+    lower_tail_share: float | None = None
+    curve: LengthCurve | None = field(default=None, repr=False)
+    pilots: tuple[Pilot, ...] = field(default=(), repr=False)
+    stratum_sizes: list[tuple[Any, int]] | None = field(default=None, repr=False)
+    group_counts: tuple[int, int] | None = None
+    weighted: bool = False
+    chronological: bool = False
+    frozen: bool = False
+    measure: str = "interval length"
+
+    @property
+    def n_train(self) -> int:
+        """The number of training rows."""
+        return len(self.train_indices)
+
+    @property
+    def n_calibration(self) -> int:
+        """The number of calibration rows."""
+        return len(self.calibration_indices)
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows in the table."""
+        return self.n_train + self.n_calibration
+
+    @property
+    def unit_counts(self) -> tuple[int, int]:
+        """Training and calibration sizes as the curve counts them: in groups if there are any, else rows."""
+        return self.group_counts or (self.n_train, self.n_calibration)
+
+    @property
+    def rows_fitted(self) -> int:
+        """The training rows of all pilots together."""
+        return sum(pilot.n_train for pilot in self.pilots)
+
+    @property
+    def predicted_length(self) -> float | None:
+        """The predicted mean length of a constant-width interval (or size of a set) at this split."""
+        return None if self.curve is None else self.curve.at(self.unit_counts[1])
+
+    def gain_over(self, train_share: float) -> float | None:
+        """How much shorter this split is predicted to be than a fixed one: 0.05 is 5%.
+
+        It is 1 where the fixed split has too few calibration rows, and None with no curve.
+        """
+        if self.curve is None:
+            return None
+        n_units = sum(self.unit_counts)
+        fixed = self.curve.at(n_units - floor(n_units * as_fraction(train_share, "train_share")))
+        return 1 - self.curve.at(self.unit_counts[1]) / fixed
+
+    def coverage_bounds(self, confidence_level: float | None = None) -> tuple[float, float] | None:
+        """Bounds on the coverage averaged over calibration sets; None in time order, which has none."""
+        level = self._level(confidence_level)
+        if self.chronological:
+            return None
+        if not self._follows_beta_law:
+            return level, 1.0
+        return coverage_bounds(self.deciding_size(level), level, self.lower_tail_share)
+
+    def coverage_range(self, confidence_level: float | None = None) -> tuple[float, float] | None:
+        """Where the coverage of this one model lies, 9 times in 10; with strata, for the smallest.
+
+        None with groups, weights or time order, where the Beta law does not hold.
+        """
+        level = self._level(confidence_level)
+        if not self._follows_beta_law:
+            return None
+        return coverage_range(self.deciding_size(level), level, self.lower_tail_share)
+
+    def deciding_size(self, confidence_level: float) -> int:
+        """The calibration size in units; with strata, that of the smallest one whose bounds are finite."""
+        if self.stratum_sizes is None:
+            return self.unit_counts[1]
+        needed = least_calibration_size(confidence_level, self.lower_tail_share)
+        return min((size for _, size in self.stratum_sizes if size >= needed), default=0)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The plan's figures, without the indices, ready for JSON."""
+        length = self.predicted_length
+        return {
+            "n_rows": self.n_rows,
+            "n_train": self.n_train,
+            "n_calibration": self.n_calibration,
+            "reason": self.reason,
+            "predicted_length": length if length is not None and isfinite(length) else None,
+            "gain_over_50_50": self.gain_over(0.5),
+            "gain_over_80_20": self.gain_over(0.8),
+            "n_pilots": len(self.pilots),
+            "rows_fitted": self.rows_fitted,
+            "levels": [
+                {
+                    "confidence_level": level,
+                    "coverage_bounds": self.coverage_bounds(level),
+                    "coverage_range": self.coverage_range(level),
+                }
+                for level in self.confidence_levels
+            ],
+            "guarantee": self.guarantee(),
+            "notes": self.notes(),
+        }
+
+    def guarantee(self) -> list[str]:
+        """What is and is not promised, in plain sentences."""
+        if self.chronological:
+            promise = [
+                "There is no coverage guarantee: rows in time order are not exchangeable. "
+                "OnlineConformalRegressor keeps long-run coverage under drift."
+            ]
+        else:
+            promise = [self._promise_at(level) for level in self.confidence_levels] + [self._assumption()]
+        if self.frozen:
+            promise.append("The model must never have seen these rows. That cannot be checked here.")
+        return promise
+
+    def notes(self) -> list[str]:
+        """Anything about this plan that deserves a second look."""
+        notes = []
+        if failed := [pilot for pilot in self.pilots if pilot.error]:
+            notes.append(
+                f"Planned without {len(failed)} of {len(self.pilots)} pilots, which the model could not fit "
+                f"or predict with (on {failed[-1].n_train:,} rows: {failed[-1].error})"
+            )
+        needed = least_calibration_size(self.confidence_levels, self.lower_tail_share)
+        if small := [repr(name) for name, size in self.stratum_sizes or [] if size < needed]:
+            more = f" and {len(small) - _STRATA_SHOWN:,} more" if len(small) > _STRATA_SHOWN else ""
+            notes.append(
+                f"Too few calibration rows ({needed:,} needed) in: {', '.join(small[:_STRATA_SHOWN])}{more}."
+            )
+        few = self.n_rows < 4 * _FEW_CALIBRATION_MISSES * (needed + 1)
+        if few and self._follows_beta_law and not self.frozen and self.measure == "interval length":
+            notes.append(
+                "The rows are too few to split well; CrossConformalRegressor (CV+) uses each for both jobs."
+            )
+        return notes
+
+    def summary(self) -> str:
+        """The plan in words."""
+        train, calibrate = f"{self.n_train:,} rows", f"{self.n_calibration:,}"
+        if self.group_counts:
+            train += f" ({self.group_counts[0]:,} groups)"
+            calibrate += f" ({self.group_counts[1]:,} groups)"
+        job = "Learn the shape" if self.frozen else "Train"
+        lines = [
+            f"{job} on {train} and calibrate on {calibrate}."
+            if self.n_train
+            else f"Calibrate on all {calibrate} rows."
+        ]
+        lines.append(self.reason)
+        if self.curve is not None:
+            gains = [_gain_in_words(self.gain_over(s), name) for s, name in ((0.5, "50/50"), (0.8, "80/20"))]
+            lines.append(f"Predicted {self.measure}: {self.predicted_length:,.4g} ({', '.join(gains)}).")
+        if self.pilots:
+            lines.append(f"Choosing took {len(self.pilots)} pilot fits on {self.rows_fitted:,} rows in all.")
+        return "\n".join([*lines, *self.guarantee(), *self.notes()])
+
+    def __str__(self) -> str:
+        return self.summary()
+
+    @property
+    def _follows_beta_law(self) -> bool:
+        return not (self.group_counts or self.weighted or self.chronological)
+
+    def _level(self, confidence_level: float | None) -> float:
+        return self.confidence_levels[0] if confidence_level is None else float(as_fraction(confidence_level))
+
+    def _promise_at(self, level: float) -> str:
+        size, needed = self.deciding_size(level), least_calibration_size(level, self.lower_tail_share)
+        each = " in each stratum" if self.stratum_sizes is not None else ""
+        if size < needed:
+            unit = "groups" if self.group_counts else "rows"
+            return (
+                f"At {percent(level)} the bounds are infinite: it needs {needed:,} calibration {unit}{each}."
+            )
+        bounds, spread = self.coverage_bounds(level), self.coverage_range(level)
+        if bounds is None or spread is None:
+            return f"Coverage is at least {percent(level)} on average{each}."
+        whose = "the smallest stratum's" if each else "this one model's"
+        return (
+            f"Coverage is {percent(level)} to {bounds[1]:.1%} on average{each}; "
+            f"9 times in 10, {whose} is {spread[0]:.1%} to {spread[1]:.1%}. Ties can raise it."
+        )
+
+    def _assumption(self) -> str:
+        if self.group_counts:
+            return "That holds for a row of a new group, if new groups are exchangeable with these."
+        if self.weighted:
+            return (
+                "That holds under covariate shift: exactly if the likelihood ratios are the true ones, "
+                "and approximately if they are estimated."
+            )
+        return "That holds over new rows that are exchangeable with these, not for each row by itself."
+
+
+def _gain_in_words(gain: float | None, name: str) -> str:
+    assert gain is not None
+    if gain == 1:
+        return f"{name} leaves too few rows to calibrate"
+    return f"{abs(gain):.1%} {'less' if gain >= 0 else 'more'} than at {name}"

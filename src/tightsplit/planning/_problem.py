@@ -1,0 +1,114 @@
+"""What a planner is asked, and what it answers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from ..core import FloatArray, IntArray
+
+Split = tuple[IntArray, IntArray]
+"""The positions, in the shuffled order, that a pilot trains on and is judged on."""
+
+
+@dataclass(frozen=True)
+class Pilot:
+    """One trial fit: the rows that it trained on and was judged on, and its error if it failed."""
+
+    n_train: int
+    n_test: int
+    error: str | None = None
+
+
+PilotRunner = Callable[[Sequence[Split]], list[FloatArray | None]]
+
+
+@dataclass(frozen=True, eq=False)
+class LengthCurve:
+    """The predicted mean length, averaged over the levels, at each candidate calibration size."""
+
+    n_calibration: IntArray
+    length: FloatArray
+
+    def at(self, n_calibration: int) -> float:
+        """The predicted length at one size: infinite if it is too small for the level."""
+        return float(np.interp(n_calibration, self.n_calibration, self.length, left=np.inf))
+
+
+@dataclass(frozen=True)
+class SplitChoice:
+    """A planner's answer.
+
+    Attributes:
+        n_calibration: How many units calibrate.
+        reason: Why, as a sentence for the summary.
+        curve: The predicted lengths behind the choice, if there are any.
+    """
+
+    n_calibration: int
+    reason: str
+    curve: LengthCurve | None = None
+
+
+@dataclass(eq=False)
+class SplitProblem:
+    """The question put to a planner. Sizes count units: rows, or whole groups.
+
+    Attributes:
+        n_units: How many there are to divide.
+        levels: The levels to plan for; those out of reach of this many units are left out if any is not.
+        lower_tail_share: As in `interval_ranks`.
+        least_calibration: No choice may be smaller. It allows for the levels, the user's wishes and strata.
+        runner: Runs pilots. Call it through `run_pilots`.
+        rng: For any randomness that a planner needs.
+        strata: Each unit's stratum in shuffled order, -1 where the stratum is too small to serve.
+        efficiency: The effective calibration size as a share of the true one; below 1 with weights.
+        units_read: How far into the order anything has looked. These units stay in training.
+    """
+
+    n_units: int
+    levels: tuple[Fraction, ...]
+    lower_tail_share: Fraction | None
+    least_calibration: int
+    runner: PilotRunner
+    rng: np.random.Generator = field(default_factory=np.random.default_rng)
+    strata: IntArray | None = None
+    efficiency: float = 1.0
+    units_read: int = 0
+
+    @property
+    def pilot_block(self) -> int:
+        """How many leading units the first pilots should keep to."""
+        return min(self.n_units // 2, self.n_units - self.least_calibration)
+
+    @property
+    def most_calibration(self) -> int:
+        """The largest choice that is still open: it leaves every unit read so far, and one at least."""
+        return self.n_units - max(self.units_read, 1)
+
+    def run_pilots(self, splits: Sequence[Split]) -> list[FloatArray | None]:
+        """Fit and judge a pilot on each split, in parallel. A pilot that the model cannot fit gives None.
+
+        Each result has one value a judged row. Under a symmetric rule it is the mean length (or set size)
+        that would result if that row's score were the threshold; with a tail share it is the signed
+        residual. Positions used for training before are not fitted again.
+        """
+        reach = max((int(part.max(initial=-1)) + 1 for split in splits for part in split), default=0)
+        if reach > self.n_units - self.least_calibration:
+            raise ValueError(
+                f"Pilots may read the first {self.n_units - self.least_calibration:,} units, not {reach:,}: "
+                "the rest are needed for calibration."
+            )
+        self.units_read = max(self.units_read, reach)
+        return self.runner(splits)
+
+
+@runtime_checkable
+class Planner(Protocol):
+    """Anything with this method can be passed as `split=`."""
+
+    def choose(self, problem: SplitProblem) -> SplitChoice:
+        """A calibration size from `problem.least_calibration` to `problem.most_calibration`."""
+        ...

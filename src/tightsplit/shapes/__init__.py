@@ -1,0 +1,31 @@
+"""Interval shapes: each is a score and its inverse.
+
+A shape learns from `TrainingRows`, scores the calibration rows, and turns the calibrated thresholds back
+into bounds. It never sees a calibration row while learning, so any shape keeps the guarantee; a good one
+makes the intervals short. Subclass `IntervalShape` to add your own.
+"""
+
+from ._constant import Absolute, Asymmetric
+from ._features import Features
+from ._learned import Auto, Quantile, Recentred, Scaled
+from ._names import resolve_shape
+from ._protocol import HeldOut, IntervalShape, ShapeLearner, TrainingRows
+from ._quantile_models import QuantileModels
+from ._table import TidyTable
+
+__all__ = [
+    "Absolute",
+    "Asymmetric",
+    "Auto",
+    "Features",
+    "HeldOut",
+    "IntervalShape",
+    "Quantile",
+    "QuantileModels",
+    "Recentred",
+    "Scaled",
+    "ShapeLearner",
+    "TidyTable",
+    "TrainingRows",
+    "resolve_shape",
+]

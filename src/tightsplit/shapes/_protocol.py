@@ -1,0 +1,114 @@
+"""What a shape is given and what it must do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from types import MappingProxyType
+from typing import Any, Literal, Protocol, runtime_checkable
+
+from numpy.typing import ArrayLike
+
+from ..core import FloatArray, IntArray, Thresholds
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Training rows with predictions by copies of the model that never saw them.
+
+    A model's residuals on its own training rows are too small to learn from.
+
+    Attributes:
+        X: The rows, in the form that the user gave them, shuffled.
+        y: Their targets.
+        prediction: The held-out predictions.
+        units: Each row's group, rising along the rows. Keep a group on one side of any split.
+        model_rows: How many rows those copies were trained on; 0 for a model fitted beforehand.
+    """
+
+    X: Any
+    y: FloatArray
+    prediction: FloatArray
+    units: IntArray
+    model_rows: int = 0
+
+    @property
+    def residuals(self) -> FloatArray:
+        """Target minus prediction."""
+        return self.y - self.prediction
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingRows:
+    """All that a shape may learn from.
+
+    Attributes:
+        X: The training rows, in the form that the user gave them.
+        y: Their targets.
+        levels: The levels that will be asked for most.
+        n_calibration: How many rows will set each threshold.
+        seed: For any randomness.
+        held_out: Call it for out-of-fold predictions, which cost further fits of the model. It gives None
+            if the model cannot be fitted on a part of the rows.
+        fit: Call it with an estimator for a seeded copy that is trained like the model itself.
+    """
+
+    X: Any
+    y: FloatArray
+    levels: tuple[Fraction, ...]
+    n_calibration: int
+    seed: int
+    held_out: Callable[[], HeldOut | None]
+    fit: Callable[[Any], Any]
+
+
+@runtime_checkable
+class ShapeLearner(Protocol):
+    """Anything with this method can be passed as `interval_shape=`."""
+
+    def learn(self, rows: TrainingRows) -> "IntervalShape":
+        """The shape to calibrate, which may be a new object."""
+        ...
+
+
+class IntervalShape(ABC):
+    """A conformity score and its inverse. Each row's score must depend on that row alone.
+
+    Attributes:
+        lower_tail_share: None if only high scores are misses. Otherwise scores are signed, and this share
+            of the misses falls below the lower threshold.
+        learns: Set it to False if `learn` reads no rows; then a frozen model calibrates on them all.
+        candidate_widths: The estimated mean width of each shape that was considered.
+        reason: Why this shape, as a sentence for summaries.
+    """
+
+    lower_tail_share: float | Literal["auto"] | None = None
+    learns: bool = True
+    candidate_widths: Mapping[str, float] = MappingProxyType({})
+    reason: str = ""
+
+    @property
+    def name(self) -> str:
+        """What `interval_shape_` reports."""
+        return type(self).__name__.lower()
+
+    def learn(self, rows: TrainingRows) -> "IntervalShape":
+        """Learn from the training rows, and return the shape to calibrate."""
+        return self
+
+    @abstractmethod
+    def score(self, X: Any, prediction: FloatArray, y: FloatArray) -> FloatArray:
+        """How badly each target fits its prediction."""
+
+    @abstractmethod
+    def invert(self, X: Any, prediction: FloatArray, thresholds: Thresholds) -> ArrayLike:
+        """The pair (lower, upper) of bounds on the targets whose scores lie within the thresholds.
+
+        Thresholds broadcast against the rows, so each bound has shape (levels, rows).
+        """
+
+    def location_and_scales(
+        self, X: Any, prediction: FloatArray
+    ) -> tuple[FloatArray, FloatArray | float, FloatArray | float]:
+        """The centre of each row's predictive distribution, and its scale below and above the centre."""
+        return prediction, 1.0, 1.0
