@@ -57,7 +57,7 @@ def _emit(white: Floats, rng: np.random.Generator) -> list[int]:
 
     # x = 0 is as degenerate as a vertex can be. Start the basic items at small distinct values, and
     # lengthen them to match, so that x = 1 stays feasible.
-    x: Floats = (1 + rng.random(rank)) * _PERTURBATION
+    x = np.asarray(rng.uniform(1, 2, rank)) * _PERTURBATION
     vectors = white.copy()
     owed = x @ vectors[basis]  # what the basic items must sum to
     vectors[basis] *= 1 + x[:, None]

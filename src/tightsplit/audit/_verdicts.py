@@ -1,0 +1,35 @@
+"""Reading the verdicts of rows, and the labels that divide them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core import BoolArray, IntArray, encode_labels, require_rows
+
+
+def as_verdicts(covered: ArrayLike) -> BoolArray:
+    """Verdicts of shape (rows, levels), from true and false or 1 and 0."""
+    table = np.asarray(covered)
+    if table.ndim not in (1, 2) or 0 in table.shape:
+        raise ValueError(f"covered must have shape (rows,) or (rows, levels), not empty; got {table.shape}.")
+    table = table.reshape(len(table), -1)
+    if table.dtype == object:
+        from pandas import isna
+
+        table = np.where(isna(table), np.nan, table)
+    require_rows(np.asarray(np.isin(table, (0, 1)).all(axis=1)), "The verdict is not true or false")
+    return table.astype(bool)
+
+
+def row_labels(labels: Any, n_rows: int, name: str) -> tuple[IntArray, list[Any]]:
+    """Each row's code, and the distinct labels."""
+    codes, distinct = encode_labels(labels, name)
+    if len(codes) != n_rows:
+        raise ValueError(f"There are {n_rows:,} rows, but {name} has {len(codes):,} labels.")
+    return codes, distinct
+
+
+def members(codes: IntArray) -> list[IntArray]:
+    """The rows that have the code 0, those that have the code 1, and so on."""
+    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
