@@ -26,8 +26,10 @@ from ..planning import (
     SplitChoice,
     SplitPlan,
     SplitProblem,
+    SubsamplePlanner,
 )
 from ._dataset import Dataset
+from ._subsample import with_exponent
 from ._training import Judge, Trials
 
 _LEAST_TRAINING = 2
@@ -36,12 +38,16 @@ _MOST_CALIBRATION_FOR_A_STRATUM = 0.75
 
 def resolve_planner(split: Any, estimator: Any, X: Any) -> Planner:
     """The planner that `split=` stands for."""
+    if isinstance(split, SubsamplePlanner):
+        return with_exponent(split, estimator, X)
     if isinstance(split, Planner):
         return split
     if isinstance(split, Real):
         return FixedPlanner(float(split))
     if split == "auto":
         return LengthPlanner()
+    if split == "subsample":
+        return with_exponent(SubsamplePlanner(), estimator, X)
     if split == "chronological":
         return ChronologicalPlanner()
     raise ValueError(

@@ -13,6 +13,7 @@ from ._length import LengthPlanner
 from ._order import RowOrder
 from ._plan import SplitPlan
 from ._problem import LengthCurve, Pilot, PilotRunner, Planner, Split, SplitChoice, SplitProblem
+from ._subsample import SubsampleEstimate, SubsamplePlanner
 
 __all__ = [
     "ChronologicalPlanner",
@@ -27,4 +28,6 @@ __all__ = [
     "SplitChoice",
     "SplitPlan",
     "SplitProblem",
+    "SubsampleEstimate",
+    "SubsamplePlanner",
 ]
