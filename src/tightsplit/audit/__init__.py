@@ -9,13 +9,16 @@ assumption: a new row is as likely to be any one placement as another.
 | the count, for the rank rule | `orbit`, `contragredient` |
 | the count, for anyone's code | `audit_rule`, `sweep_rule`, `assert_rule_covers` |
 | the assumption, on newly labelled rows | `check_coverage` |
+| both, for a fitted model | `audit_model` |
 
 `review_order` then arranges checked rows so that the first few show the coverage of all.
 """
 
 from ._contragredient import Contragredient, contragredient
+from ._model import ModelAudit, audit_model
 from ._new_rows import CoverageBand, CoverageCheck, check_coverage
 from ._orbit import Orbit, orbit
+from ._placements import PlacementCount
 from ._review import ReviewOrder, review_order
 from ._rules import Sweep, assert_rule_covers, audit_rule, sweep_rule
 
@@ -23,10 +26,13 @@ __all__ = [
     "Contragredient",
     "CoverageBand",
     "CoverageCheck",
+    "ModelAudit",
     "Orbit",
+    "PlacementCount",
     "ReviewOrder",
     "Sweep",
     "assert_rule_covers",
+    "audit_model",
     "audit_rule",
     "check_coverage",
     "contragredient",

@@ -32,6 +32,12 @@ def verdict_of(surplus: float) -> Verdict:
     return "exact" if surplus == 0 else "conservative" if surplus > 0 else "short"
 
 
+def count_ties(scores: FloatArray) -> int:
+    """How many scores equal another."""
+    counts = np.unique(scores, return_counts=True)[1]
+    return int(counts[counts > 1].sum())
+
+
 @dataclass(frozen=True, eq=False)
 class Orbit:
     """What became of each placement of one score set, at one level.
@@ -78,8 +84,7 @@ class Orbit:
     @property
     def ties(self) -> int:
         """How many scores equal another. Ties can rightly raise the count."""
-        counts = np.unique(self.scores, return_counts=True)[1]
-        return int(counts[counts > 1].sum())
+        return count_ties(self.scores)
 
     @property
     def offending(self) -> IntArray:
@@ -138,7 +143,7 @@ def orbit(
 
     def among_the_others(rank: int) -> FloatArray:
         # Taking out a score at or below a rank moves the next score down into it.
-        return by_rank[rank + (ranks <= rank)]
+        return by_rank.take(rank + (ranks <= rank))
 
     def at(level: Fraction) -> Orbit:
         lower, upper = map(among_the_others, interval_ranks(len(values) - 1, level, lower_tail_share))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core import BoolArray, IntArray, encode_labels, require_rows
+from ..core import BoolArray, IntArray, Labels, encode_labels, require_length, require_rows
 
 
 def as_verdicts(covered: ArrayLike) -> BoolArray:
@@ -22,12 +22,12 @@ def as_verdicts(covered: ArrayLike) -> BoolArray:
     return table.astype(bool)
 
 
-def row_labels(labels: Any, n_rows: int, name: str) -> tuple[IntArray, list[Any]]:
-    """Each row's code, and the distinct labels."""
-    codes, distinct = encode_labels(labels, name)
-    if len(codes) != n_rows:
-        raise ValueError(f"There are {n_rows:,} rows, but {name} has {len(codes):,} labels.")
-    return codes, distinct
+def row_labels(labels: Any, n_rows: int, name: str) -> Labels:
+    """One label a row, as codes of the labels that occur."""
+    codes, names = encode_labels(labels, name)
+    require_length(codes, n_rows, f"labels in {name}")
+    present, codes = np.unique(codes, return_inverse=True)
+    return Labels(codes, [names[code] for code in present])
 
 
 def members(codes: IntArray) -> list[IntArray]:

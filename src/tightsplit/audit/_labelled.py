@@ -1,0 +1,118 @@
+"""A fitted model's verdicts on newly labelled rows, and the band that suits the kind of model."""
+
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from ..core import (
+    BoolArray,
+    Calibration,
+    FloatArray,
+    effective_size,
+    encode_labels,
+    finite_vector,
+    require_length,
+    tail_levels,
+)
+from ._new_rows import CoverageCheck, check_coverage
+from ._verdicts import row_labels
+
+_ROUNDING = 1e-9
+
+
+def covered_rows(model: Any, X: Any, y: Any, levels: tuple[Fraction, ...], **conditions: Any) -> BoolArray:
+    """Whether each row's interval or set, as a user gets it, holds its target: (rows, levels)."""
+    given = {name: value for name, value in conditions.items() if value is not None}
+    if hasattr(model, "predict_set"):
+        sets = model.predict_set(X, confidence_level=levels, **given)
+        codes, labels = encode_labels(y, "y")
+        require_length(codes, len(sets), "targets")
+        column_of = {label: column for column, label in enumerate(model.classes_.tolist())}
+        columns = np.array([column_of.get(label, -1) for label in labels])[codes]
+        if (columns < 0).all():
+            raise ValueError(f"No label in y, such as {labels[0]!r}, is one of the model's classes.")
+        return np.asarray(sets[np.arange(len(sets)), columns] & (columns >= 0)[:, None])
+    bounds, target = (
+        model.predict_interval(X, confidence_level=levels, **given),
+        finite_vector(y, "The target"),
+    )
+    require_length(target, len(bounds), "targets")
+    return np.asarray((bounds[:, 0] <= target[:, None]) & (target[:, None] <= bounds[:, 1]))
+
+
+def check_rows(
+    model: Any,
+    covered: BoolArray,
+    levels: tuple[Fraction, ...],
+    *,
+    strata: Any,
+    groups: Any,
+    by: Any,
+    false_alarm_rate: float,
+    rng: np.random.Generator,
+) -> CoverageCheck:
+    """`check_coverage` with the model's calibration sizes, and notes wherever the band is not exact."""
+    notes = ["The check assumes that the model has never seen these rows."]
+    if by is not None:
+        notes.append("Coverage is not promised within a segment, unless the model has it as a stratum.")
+    labels = {"strata": strata, "by": by}
+    labels = {name: row_labels(each, len(covered), name) for name, each in labels.items() if each is not None}
+
+    plan = getattr(model, "plan_", None)
+    if groups is not None:
+        shuffled = rng.permutation(len(covered))
+        codes = row_labels(groups, len(covered), "groups").codes
+        rows = shuffled[np.unique(codes[shuffled], return_index=True)[1]]
+        covered, labels = covered[rows], {name: each.take(rows) for name, each in labels.items()}
+        notes.append(
+            f"Rows of a group depend on each other, so one is drawn from each of the {len(rows):,} groups, "
+            "and the band is approximate."
+        )
+    elif plan is not None and plan.group_counts:
+        raise ValueError("The model was calibrated on groups, so give the groups of the labelled rows too.")
+
+    if plan is None:
+        sizes, share = model.n_rows_, None
+        notes.append("The band is approximate: it is that of a split interval calibrated on as many rows.")
+    else:
+        sizes, share = _calibration_sizes(model.calibration_, plan.weighted, levels), plan.lower_tail_share
+        if plan.weighted:
+            notes.append(
+                "The band is approximate, from the effective size of the weighted calibration. "
+                "The labelled rows must come from the shifted population."
+            )
+    check = check_coverage(
+        covered, levels, sizes, lower_tail_share=share, false_alarm_rate=false_alarm_rate, **labels
+    )
+    return replace(check, notes=tuple(notes))
+
+
+def _calibration_sizes(
+    calibration: Calibration, shifted: bool, levels: tuple[Fraction, ...]
+) -> int | dict[Any, int]:
+    """How many equally weighted scores the calibration is worth, in each stratum if it has strata."""
+    sizes = calibration.sizes.tolist()
+    if calibration.weights is not None:
+        blocks = np.split(calibration.weights, calibration.sizes.cumsum()[:-1])
+        tails = [tail_levels(level, calibration.lower_tail_share) for level in levels]
+        sizes = [_worth_under_shift(each, tails) if shifted else round(each.sum()) for each in blocks]
+    return sizes[0] if calibration.strata is None else dict(zip(calibration.strata, sizes, strict=True))
+
+
+def _worth_under_shift(weights: FloatArray, tails: list[tuple[Fraction, Fraction]]) -> int:
+    """The number of equal weights whose coverage would vary as much, given the weights in score order.
+
+    Kish's effective size alone is too hopeful, because shift often puts the heavy weights in the tails.
+    """
+    if not weights.any():
+        return 0
+    shares, sizes = weights / weights.sum(), [effective_size(weights)]
+    for lower, upper in tails:
+        alpha = float(2 - lower - upper)
+        missed = (shares[::-1].cumsum()[::-1] > float(lower) + _ROUNDING) | (
+            shares.cumsum() > float(upper) + _ROUNDING
+        )
+        sizes.append(alpha * (1 - alpha) / ((shares * (missed - alpha)) ** 2).sum())
+    return round(min(sizes))

@@ -1,0 +1,227 @@
+"""The audit of a fitted model: the count, and the check on newly labelled rows."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from ..core import BoolArray, Levels, as_levels
+from ._labelled import check_rows, covered_rows
+from ._new_rows import FALSE_ALARM_RATE, CoverageCheck
+from ._placements import PlacementCount, Recalibrator
+
+_LINES_SHOWN = 12
+
+
+@dataclass(frozen=True, eq=False)
+class ModelAudit:
+    """What an audit found. `print` it for the summary.
+
+    Attributes:
+        confidence_levels: The levels audited.
+        counts: The placement count of each stratum and level; empty where no count applies.
+        matches_model: Whether the code that was counted gives the thresholds that the model uses.
+        notes: What the count does and does not show.
+        coverage: The check on labelled rows, if there were any.
+        covered: Whether each labelled row was covered, of shape (rows, levels); for `review_order`.
+    """
+
+    confidence_levels: tuple[float, ...]
+    counts: list[PlacementCount]
+    matches_model: bool
+    notes: tuple[str, ...]
+    coverage: CoverageCheck | None = None
+    covered: BoolArray | None = field(default=None, repr=False)
+
+    @property
+    def faults(self) -> list[str]:
+        """Why the audit failed, in sentences; empty if it did not."""
+        found = {
+            "The calibration covers too few placements.": any(c.verdict == "short" for c in self.counts),
+            "The stored calibration is not what the plan and the code give.": not self.matches_model,
+            "The labelled rows are covered too rarely for chance to explain.": (
+                self.coverage is not None and not self.coverage.passed
+            ),
+        }
+        return [fault for fault, is_found in found.items() if is_found]
+
+    @property
+    def verdict(self) -> Literal["passed", "failed", "unchecked"]:
+        """The outcome. It is "unchecked" if no count applies and there were no labelled rows."""
+        return "failed" if self.faults else "passed" if self.counts or self.coverage else "unchecked"
+
+    @property
+    def passed(self) -> bool:
+        """Whether something was checked, and nothing failed."""
+        return self.verdict == "passed"
+
+    def headline(self) -> str:
+        """The outcome in one line."""
+        if self.verdict != "passed":
+            return " ".join(["Audit FAILED.", *self.faults]) if self.faults else "Nothing could be checked."
+        checked = ["every placement count holds"] if self.counts else []
+        checked += ["the labelled rows are covered often enough"] if self.coverage else []
+        return f"Audit passed: {', and '.join(checked)}."
+
+    def summary(self) -> str:
+        """The outcome, the figures and their limits, in words."""
+        lines = [self.headline(), "", "Placement count", *_listed(self.counts, "short", self.notes)]
+        if self.coverage is not None:
+            title = f"Labelled rows (false alarm rate {self.coverage.false_alarm_rate:.3g})"
+            lines += ["", title, *_listed(self.coverage.bands, "below", self.coverage.notes)]
+        return "\n".join(lines)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures, ready for JSON."""
+        check = self.coverage
+        return {
+            "verdict": self.verdict,
+            "passed": self.passed,
+            "faults": self.faults,
+            "confidence_levels": list(self.confidence_levels),
+            "counts": [asdict(count) | {"verdict": count.verdict} for count in self.counts],
+            "matches_model": self.matches_model,
+            "notes": list(self.notes),
+            "labelled": check
+            and {
+                "passed": check.passed,
+                "false_alarm_rate": check.false_alarm_rate,
+                "bands": [asdict(b) | {"coverage": b.coverage, "verdict": b.verdict} for b in check.bands],
+                "notes": list(check.notes),
+            },
+        }
+
+    def __str__(self) -> str:
+        return self.summary()
+
+
+def audit_model(
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    confidence_level: Levels | None = None,
+    strata: Any = None,
+    groups: Any = None,
+    likelihood_ratio: Any = None,
+    by: Any = None,
+    false_alarm_rate: float = FALSE_ALARM_RATE,
+    max_placements: int = 500,
+    random_state: int | np.random.Generator | None = 0,
+) -> ModelAudit:
+    """Count the placements that a fitted model covers, and check it on labelled rows if given any.
+
+    The count calls the model's own `calibration_from_scores` afresh for each placement of its stored
+    scores. That checks the arithmetic. Only labelled rows can show that new rows are exchangeable with
+    the calibration rows. Only undercoverage fails.
+
+    Args:
+        model: A fitted `ConformalRegressor` or `ConformalClassifier`. A `CrossConformalRegressor` has no
+            count, and can be checked on labelled rows only.
+        X: Rows that the model has never seen.
+        y: Their targets.
+        confidence_level: The level or levels to audit; the model's own by default.
+        strata: The labelled rows' strata, if the model has strata.
+        groups: Their groups, if rows depend on each other.
+        likelihood_ratio: Their likelihood ratios, if `fit` was given any.
+        by: A label for each of them, to check coverage in each segment too; the strata by default.
+        false_alarm_rate: How often exchangeable rows may fail the check.
+        max_placements: Beyond about this many, the code is called on a sample of the placements: spread
+            over the ranks, and on both sides of every change of verdict.
+        random_state: Seeds the draws from groups.
+
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> from tightsplit import ConformalRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = ConformalRegressor(Ridge(0.1), random_state=0).fit(X[:300], y[:300])
+    >>> audit_model(model, X[300:], y[300:]).headline()
+    'Audit passed: every placement count holds, and the labelled rows are covered often enough.'
+    """
+    _check_arguments(model, X, y, [strata, groups, likelihood_ratio, by], max_placements)
+    levels = as_levels(model.confidence_level if confidence_level is None else confidence_level)
+    rng = np.random.default_rng(random_state)
+    covered = check = None
+    if X is not None:
+        covered = covered_rows(model, X, y, levels, strata=strata, likelihood_ratio=likelihood_ratio)
+        check = check_rows(
+            model,
+            covered,
+            levels,
+            strata=strata,
+            groups=groups,
+            by=by,
+            false_alarm_rate=false_alarm_rate,
+            rng=rng,
+        )
+    counts, matches = [], True
+    if hasattr(model, "calibration_from_scores"):
+        code = Recalibrator(model, levels)
+        counts, matches = code.counts(max_placements, rng), code.matches_model()
+    notes = _notes(model, counts[:: len(levels)], labelled=X is not None)
+    return ModelAudit(tuple(map(float, levels)), counts, matches, notes, check, covered)
+
+
+def _check_arguments(model: Any, X: Any, y: Any, labels: list[Any], max_placements: int) -> None:
+    if not hasattr(model, "confidence_level") or not hasattr(model, "__sklearn_is_fitted__"):
+        raise TypeError(
+            f"Cannot audit a {type(model).__name__}: it is not one of tightsplit's estimators. "
+            "For other code, use audit_rule and check_coverage."
+        )
+    if not model.__sklearn_is_fitted__():
+        raise ValueError(f"This {type(model).__name__} is not fitted yet. Call fit first.")
+    if (X is None) != (y is None) or (X is None and any(each is not None for each in labels)):
+        raise ValueError("To check labelled rows, give both X and y.")
+    if not isinstance(max_placements, int | np.integer) or max_placements < 1:
+        raise ValueError(f"max_placements must be a whole number, 1 or more; got {max_placements!r}.")
+
+
+def _notes(model: Any, strata: list[PlacementCount], labelled: bool) -> tuple[str, ...]:
+    """What the count shows for this kind of model, given one count of each stratum."""
+    if not strata:
+        return (
+            f"No count applies to a {type(model).__name__}: it has no one set of calibration scores with "
+            "which a new row could trade places. Only labelled rows can check it.",
+        )
+    plan, notes = model.plan_, []
+    called, placements = sum(each.recalibrated for each in strata), sum(each.placements for each in strata)
+    if plan.group_counts:
+        total = plan.group_counts[1] + len(strata)
+        which = f"all {total:,}" if placements == total else f"a sample of {placements:,} of the {total:,}"
+        notes.append(
+            f"The model's calibration code was called on {which} groups, with each held out whole in turn. "
+            "A group counts for the share of its rows that is covered."
+        )
+    elif called < placements:
+        notes.append(
+            f"The model's calibration code was called for {called:,} of the {placements:,} placements, on "
+            "both sides of every change of verdict; the others take their neighbours' verdict."
+        )
+    else:
+        notes.append(f"The model's calibration code was called for all {placements:,} placements.")
+    if plan.weighted:
+        notes.append(
+            "Each placement counts for its likelihood ratio; the count cannot show that these are true."
+        )
+    if plan.chronological:
+        notes.append(
+            "The count gives no guarantee here: the split is chronological, and rows in time order are not "
+            "exchangeable. It checks the arithmetic only."
+        )
+    else:
+        notes.append(
+            "The count checks the arithmetic. It cannot show that future rows are exchangeable with these."
+        )
+    return (*notes, *([] if labelled else ["To check coverage in use, audit newly labelled rows."]))
+
+
+def _listed(results: list[Any], failure: str, notes: tuple[str, ...]) -> list[str]:
+    """Indented lines for the first results, and the notes. In a long list the failures come first."""
+    if len(results) > _LINES_SHOWN:
+        results = sorted(results, key=lambda result: result.verdict != failure)
+    lines, rest = [str(result) for result in results[:_LINES_SHOWN]], results[_LINES_SHOWN:]
+    if rest:
+        lines.append(
+            f"... and {len(rest):,} more, {sum(each.verdict == failure for each in rest):,} {failure}"
+        )
+    return [f"  {line}" for line in (*lines, *notes)]
