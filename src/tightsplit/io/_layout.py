@@ -1,0 +1,154 @@
+"""From a grid of text to a table: titles, the header, empty rows and columns, and totals."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from statistics import median_high
+
+import numpy as np
+import pandas as pd
+
+from ._cells import clean, is_missing, is_value
+from ._names import fold
+from ._options import MAX_COLUMNS, ReadOptions, TableError, quoted
+
+Row = list[str]
+
+HEAD_ROWS = 200
+_TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt)\s*:?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a grid's table is.
+
+    Attributes:
+        header_row: The number of the row that names the columns, from 1; 0 if there is none.
+        names: Each column's name by its position. Unnamed empty columns are absent.
+        n_titles: How many rows with text lie above the header.
+    """
+
+    header_row: int
+    names: dict[int, str]
+    n_titles: int
+
+
+def find_layout(file: str, head: list[Row], options: ReadOptions, usual_names: tuple[str, ...]) -> Layout:
+    """The layout of a grid from its first rows. `usual_names` serve a file that has no header."""
+    rows = {
+        number: [clean(cell) for cell in row]
+        for number, row in enumerate(head, start=1)
+        if "".join(row).strip() and number not in options.skip_rows
+    }
+    if not rows:
+        raise TableError(f"{file} is empty.")
+    header_row, given = options.header_row, options.names
+    if header_row is None:
+        header_row = _find_header(rows)
+        if header_row == 0 and not given and not usual_names:
+            raise TableError(
+                f"{file}, row {min(rows)}: the table seems to start with data, not with column names. Pass "
+                "--no-header (the columns are then column_1, column_2, ...), --names A,B,... to name them, "
+                "or --header-row N if row N holds the names."
+            )
+    elif header_row and header_row not in rows:
+        raise TableError(f"{file}, row {header_row}: --header-row points to no text.")
+    header = rows.get(header_row, [])
+    used = sorted(_filled([row for number, row in rows.items() if number >= header_row]))
+    if len(used) > MAX_COLUMNS:
+        raise TableError(f"{file} has {len(used):,} columns; the limit is {MAX_COLUMNS:,}.")
+    if not header:
+        used = list(range(used[0], used[-1] + 1))
+        given = given or (usual_names if options.header_row is None else ())
+    if given and len(given) != len(used):
+        raise TableError(f"{file} has {len(used)} columns, but there are {len(given)} names: fix --names.")
+    if header and not given:
+        used = [position for position in used if position < len(header)]  # longer rows are errors
+    written = [" ".join(header[position].split()) if header else "" for position in used]
+    names = [name or f"column_{place}" for place, name in enumerate(given or written, start=1)]
+    require_distinct_names(f"{file}, row {header_row}" if header else file, names)
+    return Layout(header_row, dict(zip(used, names, strict=True)), sum(row < header_row for row in rows))
+
+
+def require_distinct_names(place: str, names: list[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            first, second = [position for position, other in enumerate(names, start=1) if other == name][:2]
+            raise TableError(
+                f"{place}: columns {first} and {second} are both named {quoted(name)}. "
+                "Rename one, or name all columns with --names A,B,..."
+            )
+
+
+def _filled(rows: list[Row]) -> set[int]:
+    return {position for row in rows for position, cell in enumerate(row) if cell}
+
+
+def _find_header(rows: dict[int, Row]) -> int:
+    """The row with the most names, up to the first full row of data; 0 if that row is data too."""
+    body = list(rows.values())[len(rows) // 2 :][-20:]
+    typical = median_high(len(_filled([row])) for row in body)
+    values = Counter(position for row in body for position, cell in enumerate(row) if is_value(cell))
+    words: dict[int, dict[int, str]] = {}
+    for number, row in rows.items():
+        filled = {position: cell for position, cell in enumerate(row) if cell}
+        words[number] = {position: cell for position, cell in filled.items() if not is_value(cell)}
+        if len(filled) >= typical and (not values or any(is_value(filled.get(at, "")) for at in values)):
+            break
+    best = max(words, key=lambda number: len(set(words[number].values())))
+    always_values = [position for position, count in values.items() if 2 * count > len(body)]
+    names_one = any(not is_missing(words[best].get(position, "")) for position in always_values)
+    has_values = len(words[best]) < len(_filled([rows[best]]))
+    return best if names_one or not has_values or not always_values else 0
+
+
+def grid_chunks(
+    file: str, rows: Iterator[Row], layout: Layout, options: ReadOptions, chunk_rows: int
+) -> Iterator[pd.DataFrame]:
+    """The rows below the header as frames of text, indexed by the rows' numbers in the file."""
+    positions, width = list(layout.names), max(layout.names) + 1
+    gaps = [position for position in range(width) if position not in layout.names]
+    numbered = islice(enumerate(rows, start=1), layout.header_row, None)
+    last = None
+    while block := list(islice(numbered, chunk_rows)):
+        numbers, cells = [], []
+        for number, row in block:
+            if number in options.skip_rows or not (row and (row[0].strip() or "".join(row).strip())):
+                continue
+            if len(row) != width or gaps:
+                if len(row) < width or "".join(row[width:] + [row[gap] for gap in gaps]).strip():
+                    raise _ragged(file, number, row, layout)
+                row = [row[position] for position in positions]
+            numbers.append(number)
+            cells.append(row)
+        if cells:
+            grid = np.array(cells, dtype=object)
+            last = pd.DataFrame(grid, index=numbers, columns=list(layout.names.values()), dtype=object)
+            del block, cells
+            yield last
+    if last is not None:
+        _refuse_totals(file, last, options)
+
+
+def _ragged(file: str, number: int, row: Row, layout: Layout) -> TableError:
+    problem = f"it has {len(row)} cell{'s' * (len(row) > 1)} where the table has {max(layout.names) + 1}"
+    if len(row) == max(layout.names) + 1:
+        problem = "it has a value in a column with no name"
+    return TableError(
+        f"{file}, row {number}: {problem}. Correct it (text with the separator in it needs quotes), "
+        f"leave it out with --skip-rows {number}, or pass the right --separator or --header-row."
+    )
+
+
+def _refuse_totals(file: str, chunk: pd.DataFrame, options: ReadOptions) -> None:
+    """A last row of sums would pass for one huge case."""
+    name, label = next((name, cell) for name, cell in chunk.iloc[-1].items() if cell.strip())
+    is_category = fold(name) in map(fold, options.categorical) or (chunk[name] == label).sum() > 1
+    if _TOTAL.fullmatch(label.strip()) and not is_category:
+        raise TableError(
+            f"{file}, row {chunk.index[-1]}, column {quoted(name)}: {quoted(label)} looks like a row of "
+            f"totals. Leave it out with --skip-rows {chunk.index[-1]}, or pass --categorical {quoted(name)} "
+            "if it is a case like the others."
+        )
