@@ -5,9 +5,11 @@ A level is read as the fraction that was meant (`as_fraction`). One integer rule
 `coverage_range` says how far the coverage of one calibration set may stray from its mean.
 """
 
+from ._adaptive import AdaptiveCalibration
 from ._arrays import BoolArray, FloatArray, IntArray, finite_vector, require_length, require_rows
 from ._calibration import Calibration, InfiniteIntervalWarning, Thresholds, widen
 from ._coverage_law import calibration_size_for_tolerance, coverage_bounds, coverage_range
+from ._cross_selection import cross_bounds, cross_coverage
 from ._labels import Labels, encode_labels
 from ._levels import Level, Levels, as_fraction, as_levels, as_tail_share, is_single_level, percent
 from ._ranks import conformal_rank, covered_placements, interval_ranks, least_calibration_size, tail_levels
@@ -16,6 +18,7 @@ from ._smoothing import rank_weights, smooth_quantile
 from ._weighted import effective_size
 
 __all__ = [
+    "AdaptiveCalibration",
     "BoolArray",
     "Calibration",
     "FloatArray",
@@ -35,6 +38,8 @@ __all__ = [
     "coverage_bounds",
     "coverage_range",
     "covered_placements",
+    "cross_bounds",
+    "cross_coverage",
     "effective_size",
     "encode_labels",
     "finite_vector",

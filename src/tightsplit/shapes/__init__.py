@@ -5,6 +5,7 @@ into bounds. It never sees a calibration row while learning, so any shape keeps 
 makes the intervals short. Subclass `IntervalShape` to add your own.
 """
 
+from ._class_scores import APS, LAC, RAPS, ClassScore, resolve_class_score
 from ._constant import Absolute, Asymmetric
 from ._features import Features
 from ._learned import Auto, Quantile, Recentred, Scaled
@@ -14,9 +15,13 @@ from ._quantile_models import QuantileModels
 from ._table import TidyTable
 
 __all__ = [
+    "APS",
+    "LAC",
+    "RAPS",
     "Absolute",
     "Asymmetric",
     "Auto",
+    "ClassScore",
     "Features",
     "HeldOut",
     "IntervalShape",
@@ -27,5 +32,6 @@ __all__ = [
     "ShapeLearner",
     "TidyTable",
     "TrainingRows",
+    "resolve_class_score",
     "resolve_shape",
 ]
