@@ -6,8 +6,14 @@ import pytest
 from sklearn.dummy import DummyRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
+from sklearn.naive_bayes import GaussianNB
 
-from tightsplit import ConformalRegressor
+from tightsplit import (
+    ConformalClassifier,
+    ConformalRegressor,
+    CrossConformalRegressor,
+    OnlineConformalRegressor,
+)
 from tightsplit.audit import audit_model
 from tightsplit.core import Calibration, InfiniteIntervalWarning, _calibration
 
@@ -159,6 +165,47 @@ def test_tied_scores_and_tiny_strata_pass():
 def test_time_order_is_said_to_have_no_guarantee():
     model = ConformalRegressor(Ridge(), split="chronological", interval_shape="absolute").fit(*draw(200))
     assert "The count gives no guarantee here" in str(audit_model(model))
+
+
+def test_cv_plus_has_no_count_and_is_checked_on_labelled_rows_only():
+    model, (X, y) = CrossConformalRegressor(Ridge(), cv=4, random_state=0).fit(*draw(200)), draw(300, seed=1)
+    alone = audit_model(model)
+    assert (alone.verdict, alone.passed, alone.counts) == ("unchecked", False, [])
+    assert "No count applies" in str(alone)
+    assert [audit_model(model, X, y + drift).verdict for drift in (0, 2)] == ["passed", "failed"]
+
+
+def test_an_online_model_has_neither_count_nor_band():
+    model = OnlineConformalRegressor(Ridge(), interval_shape="absolute").fit(*draw(200))
+    assert audit_model(model).verdict == "unchecked"
+    with pytest.raises(ValueError, match="no band applies"):
+        audit_model(model, *draw(10))
+
+
+def classes(n_rows, seed=0):
+    X, y = draw(n_rows, seed)
+    return X, np.array(["low", "middle", "high"])[np.digitize(y, [-0.5, 0.5])]
+
+
+@pytest.mark.parametrize(("score", "per_class"), [("lac", False), ("aps", False), ("raps", True)])
+def test_class_sets_are_exact_and_fail_on_shuffled_labels(score, per_class):
+    model = ConformalClassifier(GaussianNB(), [0.7, 0.8], score, 0.5, random_state=0, per_class=per_class)
+    X, y = classes(600, seed=1)
+    audit = audit_model(model.fit(*classes(300)), X, y)
+    assert (audit.passed, {count.verdict for count in audit.counts}) == (True, {"exact"})
+    assert (audit.covered == model.predict_set(X)[y[:, None] == model.classes_]).all()
+    assert {band.segment for band in audit.coverage.bands} == {None, *(y if per_class else [])}
+    assert not audit_model(model, X, y[::-1]).passed
+
+
+def test_an_unknown_class_is_a_miss_and_only_unknown_ones_an_error():
+    model, X = (
+        ConformalClassifier(GaussianNB(), split=0.5, random_state=0).fit(*classes(100)),
+        np.array([[0, 0], [-1.5, 0]]),
+    )
+    assert audit_model(model, X, ["other", "low"]).covered.ravel().tolist() == [False, True]
+    with pytest.raises(ValueError, match="one of the model's classes"):
+        audit_model(model, X, [0, 1])
 
 
 def test_drift_fails_though_the_count_holds_and_overcoverage_passes():

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from .. import metrics
 from ..core import (
     BoolArray,
     Calibration,
     FloatArray,
     effective_size,
     encode_labels,
-    finite_vector,
     require_length,
     tail_levels,
 )
@@ -24,6 +24,11 @@ _ROUNDING = 1e-9
 
 def covered_rows(model: Any, X: Any, y: Any, levels: tuple[Fraction, ...], **conditions: Any) -> BoolArray:
     """Whether each row's interval or set, as a user gets it, holds its target: (rows, levels)."""
+    if hasattr(model, "update"):
+        raise ValueError(
+            "An online model's bounds change as labels arrive, so no band applies to it. "
+            "Give the rows to its update method, and read its long-run coverage in its summary."
+        )
     given = {name: value for name, value in conditions.items() if value is not None}
     if hasattr(model, "predict_set"):
         sets = model.predict_set(X, confidence_level=levels, **given)
@@ -34,12 +39,7 @@ def covered_rows(model: Any, X: Any, y: Any, levels: tuple[Fraction, ...], **con
         if (columns < 0).all():
             raise ValueError(f"No label in y, such as {labels[0]!r}, is one of the model's classes.")
         return np.asarray(sets[np.arange(len(sets)), columns] & (columns >= 0)[:, None])
-    bounds, target = (
-        model.predict_interval(X, confidence_level=levels, **given),
-        finite_vector(y, "The target"),
-    )
-    require_length(target, len(bounds), "targets")
-    return np.asarray((bounds[:, 0] <= target[:, None]) & (target[:, None] <= bounds[:, 1]))
+    return metrics.covered(y, model.predict_interval(X, confidence_level=levels, **given))
 
 
 def check_rows(
@@ -70,19 +70,24 @@ def check_rows(
             f"Rows of a group depend on each other, so one is drawn from each of the {len(rows):,} groups, "
             "and the band is approximate."
         )
-    elif plan is not None and plan.group_counts:
+    elif model.n_groups_ if plan is None else plan.group_counts:
         raise ValueError("The model was calibrated on groups, so give the groups of the labelled rows too.")
 
+    shifted = plan is not None and plan.weighted
     if plan is None:
-        sizes, share = model.n_rows_, None
-        notes.append("The band is approximate: it is that of a split interval calibrated on as many rows.")
-    else:
-        sizes, share = _calibration_sizes(model.calibration_, plan.weighted, levels), plan.lower_tail_share
-        if plan.weighted:
-            notes.append(
-                "The band is approximate, from the effective size of the weighted calibration. "
-                "The labelled rows must come from the shifted population."
-            )
+        notes.append(
+            "The band is approximate: it is that of a split interval calibrated on as many rows. "
+            "CV+ usually reaches its level, but guarantees less."
+        )
+    elif shifted:
+        notes.append(
+            "The band is approximate, from the effective size of the weighted calibration. "
+            "The labelled rows must come from the shifted population."
+        )
+    sizes, share = (
+        _calibration_sizes(model.calibration_, shifted, levels),
+        model.calibration_.lower_tail_share,
+    )
     check = check_coverage(
         covered, levels, sizes, lower_tail_share=share, false_alarm_rate=false_alarm_rate, **labels
     )

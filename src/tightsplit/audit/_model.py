@@ -126,8 +126,8 @@ def audit_model(
         likelihood_ratio: Their likelihood ratios, if `fit` was given any.
         by: A label for each of them, to check coverage in each segment too; the strata by default.
         false_alarm_rate: How often exchangeable rows may fail the check.
-        max_placements: Beyond about this many, the code is called on a sample of the placements: spread
-            over the ranks, and on both sides of every change of verdict.
+        max_placements: Beyond about this many (fewer for a very large calibration), the code is called on
+            a sample: spread over the ranks, and on both sides of every change of verdict.
         random_state: Seeds the draws from groups.
 
     >>> from sklearn.datasets import load_diabetes
@@ -144,6 +144,8 @@ def audit_model(
     covered = check = None
     if X is not None:
         covered = covered_rows(model, X, y, levels, strata=strata, likelihood_ratio=likelihood_ratio)
+        if hasattr(model, "calibration_strata"):
+            strata = model.calibration_strata(y, strata)
         check = check_rows(
             model,
             covered,
@@ -181,7 +183,7 @@ def _notes(model: Any, strata: list[PlacementCount], labelled: bool) -> tuple[st
     if not strata:
         return (
             f"No count applies to a {type(model).__name__}: it has no one set of calibration scores with "
-            "which a new row could trade places. Only labelled rows can check it.",
+            "which a new row could trade places. Only labelled rows can show its coverage.",
         )
     plan, notes = model.plan_, []
     called, placements = sum(each.recalibrated for each in strata), sum(each.placements for each in strata)

@@ -33,6 +33,8 @@ from ._orbit import Verdict, count_ties, verdict_of
 from ._verdicts import members
 
 _WEIGHT_TOLERANCE = 1e-11
+# Every call handles all the scores, so a very large calibration is called at fewer ranks.
+_MOST_SCORES_HANDLED = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -186,10 +188,15 @@ class Recalibrator:
 
         # Beside an even spread, call where each verdict should change, and in between.
         tails = np.array([tail_levels(level, self._share) for level in self.levels], dtype=np.float64)
-        lower, upper = 1 - tails[:, 0], tails[:, 1]
-        edges = np.searchsorted(weights.cumsum(), size * np.concatenate([lower, (lower + upper) / 2, upper]))
-        spread = np.linspace(0, size - 1, min(size, max(2, budget))).round().astype(np.int64)
-        first = np.concatenate([spread, edges - 1, edges, edges + 1]).clip(0, size - 1)
+        below, above = 1 - tails[:, 0], tails[:, 1]
+        lower, middle, upper = np.searchsorted(
+            weights.cumsum(), size * np.array([below, (below + above) / 2, above])
+        )
+        n_spread = min(size, max(2, min(budget, _MOST_SCORES_HANDLED * size // len(rows.scores) ** 2)))
+        spread = np.linspace(0, size - 1, n_spread).round().astype(np.int64)
+        first = np.concatenate([spread, middle, np.add.outer([lower, upper], [-1, 0, 1]).ravel()]).clip(
+            0, size - 1
+        )
         verdicts, calls = _by_bisection(lambda rank: self._verdicts(rows, own.groups[order[rank]])[0], first)
 
         if self.model.plan_.weighted:
