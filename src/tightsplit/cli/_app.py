@@ -5,7 +5,9 @@ from typing import Annotated
 import typer
 
 from .. import __version__
+from ._reproduce import reproduce
 from ._terminal import say
+from ._theory import theory
 
 app = typer.Typer(
     name="tightsplit",
@@ -33,3 +35,5 @@ def _tightsplit(
 
 
 # One line a command, in the order of the help page.
+app.command()(theory)
+app.command()(reproduce)

@@ -81,8 +81,9 @@ class SubsamplePlanner:
         else:
             share = found.share
             reason = (
-                f"Subsampling ({fitting.n_subsets} × {found.subsample_size:,} rows) found a best training share "
-                f"of {found.subsample_share:.1%}, which exponent {found.exponent:.3g} carries to {share:.1%}."
+                f"Subsampling ({fitting.n_subsets} × {found.subsample_size:,} rows) found a best "
+                f"training share of {found.subsample_share:.1%}, which the exponent {found.exponent:.3g} "
+                f"carries to {share:.1%}."
             )
         wanted = n - floor(n * Fraction(share).limit_denominator(10**9))
         if wanted < problem.least_calibration:
@@ -111,8 +112,8 @@ class SubsamplePlanner:
         least_size = self._least_size(needed)
         if size < least_size or self.n_subsets * size > n_readable:
             raise NotApplicableError(
-                f"At {percent(max(levels))} a subset needs at least {least_size:,} rows, and {n_readable:,} rows "
-                f"may be read; asked for {self.n_subsets} × {size:,}."
+                f"At {percent(max(levels))} a subset needs at least {least_size:,} rows, and "
+                f"{n_readable:,} rows may be read; asked for {self.n_subsets} × {size:,}."
             )
         subsets = np.arange(self.n_subsets * size).reshape(self.n_subsets, size)
 

@@ -116,7 +116,8 @@ class Expansion:
         self.alphas = [1 - end for end in tail_levels(self.level, self.tail_share)]
         # Ranks need no rounding once in this many calibration sizes.
         self.period = lcm(*(alpha.denominator for alpha in self.alphas))
-        self.oracle = float(self._parts(*map(float, self.alphas), 1, ErrorMoments())[0])
+        below, above = map(float, self.alphas)
+        self.oracle = float(self._parts(below, above, 1, ErrorMoments())[0])
 
     @property
     def least_calibration_rows(self) -> int:
@@ -139,7 +140,7 @@ class Expansion:
             _check_moments(error, self.theorem)
         elif n_train < error.least_training_rows:
             raise NotApplicableError(
-                f"This error rate needs at least {error.least_training_rows:,} training rows; got {n_train:,}."
+                f"This model needs at least {error.least_training_rows:,} training rows; got {n_train:,}."
             )
         terms = self.over(n_train, n_calibration, error)
         values = [float(getattr(terms, field.name)) for field in fields(terms)[1:]]

@@ -121,7 +121,11 @@ class PowerLaw:
         """The law whose mean squared error at `n_train` rows is `mean_square`."""
         require_positive(mean_square, "mean_square")
         require_positive(decay, "decay")
-        return cls(decay, mean_square * require_count(n_train, "n_train") ** decay, bias_share, variation)
+        try:
+            constant = mean_square * require_count(n_train, "n_train") ** float(decay)
+        except OverflowError:
+            raise ValueError(f"decay is too large to compute with; got {decay!r}.") from None
+        return cls(decay, constant, bias_share, variation)
 
     @property
     def least_training_rows(self) -> int:

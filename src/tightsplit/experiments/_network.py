@@ -1,0 +1,83 @@
+"""The paper's ReLU networks, on scikit-learn's `MLPRegressor`."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPRegressor
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..core import FloatArray
+
+
+class ReLUNetworkRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """A fully connected ReLU network, trained for the paper's 100 epochs.
+
+    The paper fixes the depth and the epochs alone. The rest is ours: standardised features and target,
+    and full-batch Adam, so that the number of steps does not jump with the number of rows.
+
+    Args:
+        hidden_layers: The paper has one up to 300 rows in all, and two from 500.
+        width: Units in each hidden layer.
+        epochs: Passes over the training rows.
+        learning_rate: Adam's step size.
+        random_state: Seeds the initial weights.
+
+    Attributes:
+        network_: The fitted `MLPRegressor`, which works in standard units.
+    """
+
+    def __init__(
+        self,
+        hidden_layers: int = 2,
+        width: int = 32,
+        epochs: int = 100,
+        learning_rate: float = 0.02,
+        random_state: Any = None,
+    ) -> None:
+        self.hidden_layers = hidden_layers
+        self.width = width
+        self.epochs = epochs
+        self.learning_rate = learning_rate
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Standardise the rows and train the network on them."""
+        features, target = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        self.scaler_ = StandardScaler().fit(features)
+        self.target_mean_, self.target_scale_ = float(target.mean()), float(target.std()) or 1.0
+        network = MLPRegressor(
+            hidden_layer_sizes=(self.width,) * self.hidden_layers,
+            batch_size=len(target),
+            shuffle=False,
+            learning_rate_init=self.learning_rate,
+            max_iter=self.epochs,
+            n_iter_no_change=self.epochs,
+            random_state=self.random_state,
+        )
+        standard_target = ((target - self.target_mean_) / self.target_scale_).astype(np.float32)
+        self.network_ = _train(network, self._standardise(features), standard_target)
+        return self
+
+    def predict(self, X: ArrayLike) -> FloatArray:
+        """The network's prediction, in the target's units."""
+        check_is_fitted(self)
+        standard = self.network_.predict(self._standardise(validate_data(self, X, reset=False)))
+        return self.target_mean_ + self.target_scale_ * np.asarray(standard, dtype=np.float64)
+
+    def _standardise(self, features: FloatArray) -> NDArray[np.float32]:
+        return np.asarray((features - self.scaler_.mean_) / self.scaler_.scale_, dtype=np.float32)
+
+
+def _train(network: MLPRegressor, X: NDArray[np.float32], y: NDArray[np.float32]) -> MLPRegressor:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # stopping at the last epoch is the recipe
+        network.fit(X, y)
+    # MLPRegressor swallows Ctrl-C and returns a half-trained network, which must not pass for a result.
+    if network.n_iter_ < network.max_iter:
+        raise KeyboardInterrupt
+    return network

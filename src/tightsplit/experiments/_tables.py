@@ -1,0 +1,63 @@
+"""From the repeats' lengths to the numbers of the two figures."""
+
+from collections.abc import Mapping
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core import FloatArray
+from ..theory import oracle_length
+from ._generators import NOISES, SIGNALS
+from ._studies import CONCRETE_PERCENTS, LEVEL, N_SUBSETS, SIZES, STUDIES, concrete_sizes, training_rows
+
+
+def synthetic_table(results: Mapping[str, FloatArray]) -> pd.DataFrame:
+    """Figure 1: a row for each model, function, noise, size and share."""
+    oracles = {name: oracle_length(noise, LEVEL) for name, noise in NOISES.items()}
+    curves = []
+    for study, n in product(STUDIES, SIZES):
+        lengths = results[study.experiment(n)]
+        for (i, function), (j, noise) in product(enumerate(study.functions), enumerate(NOISES)):
+            labels = {"model": study.model, "function": function, "noise": noise}
+            oracle = {"oracle_length": SIGNALS[function].noise_scale * oracles[noise]}
+            curves.append(pd.DataFrame(labels | _curve(n, study.percents(n), lengths[:, i, j]) | oracle))
+    return pd.concat(curves, ignore_index=True)
+
+
+def concrete_table(lengths: FloatArray, n_rows: int) -> pd.DataFrame:
+    """Figure 2: a row for each size and share, from lengths (repeats, 2, blocks, shares).
+
+    `chosen` is how often a share had the shortest interval, as the subsampling procedure measures it.
+    """
+    curves = []
+    for n, blocks in zip(concrete_sizes(n_rows), (slice(N_SUBSETS), slice(N_SUBSETS, None)), strict=True):
+        mean, single = lengths[:, 0, blocks], lengths[:, 1, blocks]
+        wins = np.bincount(single.argmin(axis=-1).ravel(), minlength=len(CONCRETE_PERCENTS))
+        curve = _curve(n, list(CONCRETE_PERCENTS), mean.mean(axis=1))
+        curves.append(pd.DataFrame(curve | {"chosen": wins / wins.sum()}))
+    return pd.concat(curves, ignore_index=True)
+
+
+def best_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """The row of each curve where the mean length is least."""
+    keys = [key for key in ("model", "function", "noise", "n") if key in table]
+    return table.loc[table.groupby(keys, sort=False)["length"].idxmin()]
+
+
+def _curve(n: int, percents: list[int], lengths: FloatArray) -> dict[str, Any]:
+    """The mean over repeats at each share, its standard error, and that of its gap to the least mean."""
+    mean = lengths.mean(axis=0)
+    gaps = lengths - lengths[:, [mean.argmin()]]
+    n_train = np.array([training_rows(n, percent) for percent in percents])
+    return {
+        "n": n,
+        "share": np.array(percents) / 100,
+        "n_train": n_train,
+        "n_calibration": n - n_train,
+        "repeats": len(lengths),
+        "length": mean,
+        "standard_error": lengths.std(axis=0, ddof=1) / np.sqrt(len(lengths)),
+        "gap_standard_error": gaps.std(axis=0, ddof=1) / np.sqrt(len(lengths)),
+    }
