@@ -40,8 +40,8 @@ __all__ = [
 ]
 
 _PACKAGES = (
-    "audit", "balance", "core", "estimators", "experiments", "io", "metrics", "planning", "report", "shapes",
-    "theory",
+    "audit", "balance", "core", "diagnostics", "estimators", "experiments", "io", "metrics", "planning",
+    "report", "shapes", "theory",
 )  # fmt: skip
 _HOME = dict.fromkeys(__all__, "estimators") | {
     "InfiniteIntervalWarning": "core",

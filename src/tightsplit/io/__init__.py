@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ._atomic import atomic_write, require_writable
     from ._columns import Column, ColumnReader, choose_columns, read_table
+    from ._model_file import ModelFileError, load, load_metadata, save
     from ._names import find_column, find_columns
     from ._options import ReadOptions, TableError
     from ._table import Table, open_table
@@ -29,6 +30,10 @@ _HOME = {
     "ColumnReader": "_columns",
     "choose_columns": "_columns",
     "read_table": "_columns",
+    "ModelFileError": "_model_file",
+    "load": "_model_file",
+    "load_metadata": "_model_file",
+    "save": "_model_file",
     "find_column": "_names",
     "find_columns": "_names",
     "ReadOptions": "_options",
@@ -42,6 +47,7 @@ _HOME = {
 __all__ = [
     "Column",
     "ColumnReader",
+    "ModelFileError",
     "ReadOptions",
     "Table",
     "TableError",
@@ -49,10 +55,13 @@ __all__ = [
     "choose_columns",
     "find_column",
     "find_columns",
+    "load",
+    "load_metadata",
     "open_table",
     "output_format",
     "read_table",
     "require_writable",
+    "save",
     "table_writer",
 ]
 

@@ -1,0 +1,266 @@
+"""Where intervals cover and where they miss: by prediction, by width, by a feature and by level.
+
+The guarantee is an average over rows, so a model can keep it and still cover one kind of row too rarely.
+Give these functions labelled rows that the model has never seen. Each coverage comes with its exact
+(Clopper-Pearson) binomial range. `tightsplit.report` draws the results.
+"""
+
+import warnings
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import betaincinv
+
+from . import metrics
+from .audit._labelled import covered_rows
+from .audit._verdicts import as_verdicts
+from .core import (
+    FloatArray,
+    InfiniteIntervalWarning,
+    IntArray,
+    Levels,
+    as_fraction,
+    as_levels,
+    finite_vector,
+    require_length,
+)
+
+__all__ = [
+    "Bins",
+    "CoverageTable",
+    "coverage_by",
+    "coverage_by_feature",
+    "coverage_by_level",
+    "coverage_by_prediction",
+    "coverage_by_width",
+    "quantile_bins",
+]
+
+_MISSING = "(missing)"
+_LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
+
+
+@dataclass(frozen=True)
+class Bins:
+    """Ranges of a number. Each includes its upper edge, the outer two are open, and gaps form one more.
+
+    >>> Bins((0, 10)).label([-3, 10, 99, None]).tolist()
+    ['≤ 0', '0 to 10', '> 10', '(missing)']
+    """
+
+    edges: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        if np.isnan(self.edges).any() or any(low >= high for low, high in pairwise(self.edges)):
+            raise ValueError(f"The edges of bins must be numbers that rise; got {self.edges!r}.")
+
+    @property
+    def names(self) -> list[str]:
+        """The name of each code. The last is for missing values."""
+        edges = [f"{float(edge):,}".removesuffix(".0") for edge in self.edges]
+        if not edges:
+            return ["all", _MISSING]
+        return [f"≤ {edges[0]}", *(f"{a} to {b}" for a, b in pairwise(edges)), f"> {edges[-1]}", _MISSING]
+
+    def codes(self, values: ArrayLike) -> IntArray:
+        """Each value's position in `names`."""
+        numbers = _numbers(values)
+        return np.where(np.isnan(numbers), len(self.edges) + 1, np.searchsorted(self.edges, numbers))
+
+    def label(self, values: ArrayLike) -> NDArray[np.object_]:
+        """The name of each value's bin, ready to pass as `strata=`."""
+        return np.array(self.names, dtype=object)[self.codes(values)]
+
+
+def quantile_bins(values: ArrayLike, n_bins: int = 5) -> Bins:
+    """At most `n_bins` bins of about equal size, with round edges. Equal values always share a bin.
+
+    For strata, learn the edges once and use them for every later row. Coverage per stratum is exact if the
+    edges come from rows that do not calibrate, such as unlabelled ones.
+
+    >>> quantile_bins([0, 0, 0, 0, 0, 0, 1.7, 2.2, 14, 31], n_bins=3).names
+    ['≤ 0', '0 to 2', '> 2', '(missing)']
+    """
+    if not isinstance(n_bins, int | np.integer) or n_bins < 1:
+        raise ValueError(f"n_bins must be a whole number, 1 or more; got {n_bins!r}.")
+    numbers = _numbers(values)
+    distinct, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+    cuts = np.arange(len(distinct) - 1)
+    if len(distinct) > n_bins:
+        below, wanted = counts.cumsum()[:-1], np.arange(1, n_bins) * counts.sum() / n_bins
+        cuts = np.unique(np.searchsorted((below[:-1] + below[1:]) / 2, wanted))
+    return Bins(tuple(_roundest(float(distinct[cut]), float(distinct[cut + 1])) for cut in cuts))
+
+
+@dataclass(frozen=True, eq=False)
+class CoverageTable:
+    """The coverage of each of several sets of rows. `print` it, or plot it with `report.plot_coverage`.
+
+    Attributes:
+        by: What divides the rows.
+        labels: The name of each set.
+        n_rows: Its number of rows.
+        covered: How many of them are covered.
+        certainty: How often the range from `low` to `high` holds a set's true coverage, at least.
+    """
+
+    by: str
+    labels: list[Any]
+    n_rows: IntArray
+    covered: IntArray
+    certainty: float = 0.95
+
+    def __post_init__(self) -> None:
+        as_fraction(self.certainty, "certainty")
+
+    @property
+    def coverage(self) -> FloatArray:
+        """The share of each set that is covered."""
+        return self.covered / self.n_rows
+
+    @property
+    def low(self) -> FloatArray:
+        """The lower end of each exact range."""
+        return self._least_share(self.covered)
+
+    @property
+    def high(self) -> FloatArray:
+        """The upper end of each exact range."""
+        return 1 - self._least_share(self.n_rows - self.covered)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The figures, a row for each set."""
+        columns = {name: getattr(self, name) for name in ("n_rows", "covered", "coverage", "low", "high")}
+        return pd.DataFrame(columns, index=pd.Index(self.labels, name=self.by, tupleize_cols=False))
+
+    def __str__(self) -> str:
+        return str(self.to_frame().to_string(float_format="{:.3f}".format))
+
+    def _least_share(self, count: IntArray) -> FloatArray:
+        least = betaincinv(np.maximum(count, 1), self.n_rows - count + 1, (1 - self.certainty) / 2)
+        return np.where(count > 0, least, 0.0)
+
+
+def coverage_by(
+    covered: ArrayLike, values: Any, *, n_bins: int | None = None, name: str = "", certainty: float = 0.95
+) -> CoverageTable:
+    """The coverage within bins of a number or a date, or within the categories of anything else.
+
+    >>> print(coverage_by([1, 1, 0, 1, 1], ["a", "a", "b", "b", "b"], name="site"))
+    ... # doctest: +NORMALIZE_WHITESPACE
+          n_rows  covered  coverage   low  high
+    site
+    b          3        2     0.667 0.094 0.992
+    a          2        2     1.000 0.158 1.000
+
+    Args:
+        covered: Whether each row was covered, at one level.
+        values: One value a row. Missing ones form a set of their own.
+        n_bins: The most bins (5 by default), or the most categories (12); rarer ones are pooled.
+        name: What the values are; by default, the name of their column.
+        certainty: Of each exact range.
+    """
+    verdicts = as_verdicts(covered)
+    if verdicts.shape[1] != 1:
+        raise ValueError("Give the intervals or verdicts of one level at a time, such as intervals[:, :, 0].")
+    column = _column(values)
+    require_length(column, len(verdicts), "values")
+    codes, labels = _sets(column, n_bins)
+    n_rows = np.bincount(codes, minlength=len(labels))
+    hits = np.bincount(codes[verdicts[:, 0]], minlength=len(labels))
+    present = np.flatnonzero(n_rows)
+    name = name or str(getattr(values, "name", None) or "value")
+    return CoverageTable(name, [labels[code] for code in present], n_rows[present], hits[present], certainty)
+
+
+def coverage_by_feature(y: ArrayLike, intervals: ArrayLike, feature: Any, **options: Any) -> CoverageTable:
+    """The coverage of intervals by one feature, numeric or text. The options are those of `coverage_by`."""
+    return coverage_by(metrics.covered(y, intervals), feature, **options)
+
+
+def coverage_by_prediction(
+    y: ArrayLike, intervals: ArrayLike, prediction: ArrayLike, **options: Any
+) -> CoverageTable:
+    """The coverage of intervals by predicted value. Never bin by the target: its extremes always miss most."""
+    values = finite_vector(prediction, "The prediction")
+    return coverage_by_feature(y, intervals, values, **{"name": "prediction", **options})
+
+
+def coverage_by_width(y: ArrayLike, intervals: ArrayLike, **options: Any) -> CoverageTable:
+    """The coverage of intervals by their width. Widths that differ only by rounding share a bin."""
+    verdicts, bounds = metrics.covered(y, intervals), np.asarray(intervals, dtype=np.float64)
+    widths = (bounds[:, 1] - bounds[:, 0]).ravel()
+    rounding = 8 * np.spacing(np.abs(bounds[np.isfinite(bounds)]).max(initial=0))
+    distinct, position = np.unique(widths, return_inverse=True)
+    firsts = distinct[np.diff(distinct, prepend=-np.inf) > rounding]
+    merged = firsts[np.searchsorted(firsts, distinct, side="right") - 1]
+    return coverage_by(verdicts, merged[position], **{"name": "width", **options})
+
+
+def coverage_by_level(
+    model: Any, X: Any, y: Any, levels: Levels = _LEVELS, *, certainty: float = 0.95, **conditions: Any
+) -> CoverageTable:
+    """The coverage of a fitted regressor's intervals, or a classifier's sets, at each level.
+
+    `conditions` are `strata` and `likelihood_ratio`, if the model needs them. The table's labels are the
+    levels. A level that the calibration is too small for has infinite bounds, which cover every row.
+    """
+    exact = as_levels(levels)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", InfiniteIntervalWarning)
+        verdicts = covered_rows(model, X, y, exact, **conditions)
+    n_rows = np.full(len(exact), len(verdicts))
+    return CoverageTable("level", list(map(float, exact)), n_rows, verdicts.sum(axis=0), certainty)
+
+
+def _column(values: Any) -> pd.Series:
+    if isinstance(values, pd.Series | pd.Categorical | list | tuple):
+        return pd.Series(values).infer_objects()
+    array = np.asarray(values)
+    if array.ndim != 1:
+        raise ValueError(f"Give one value a row, not an array of shape {array.shape}.")
+    return pd.Series(array).infer_objects()
+
+
+def _numbers(values: Any) -> FloatArray:
+    column = _column(values)
+    if column.dtype.kind not in "fiub" and not (
+        column.isna().all() or isinstance(column.dtype, pd.CategoricalDtype)
+    ):
+        raise ValueError(f"Bins are for numbers, but these values are of type {column.dtype}.")
+    return np.asarray(column.to_numpy(dtype=np.float64, na_value=np.nan))
+
+
+def _sets(column: pd.Series, n_bins: int | None) -> tuple[IntArray, list[Any]]:
+    """Each row's set, and the names of the sets."""
+    dated, most = column.dtype.kind == "M", 5 if n_bins is None else n_bins
+    if dated or (column.dtype.kind in "fiu" and column.nunique() > most):
+        numbers = column.rank(method="dense") if dated else column
+        bins = quantile_bins(numbers, most)
+        codes, names = bins.codes(numbers), bins.names
+        if dated:
+            for code, days in column.groupby(codes).agg(["min", "max"]).dropna().iterrows():
+                names[code] = f"{days['min']:%Y-%m-%d} to {days['max']:%Y-%m-%d}"
+        return codes, names
+    counts = column.value_counts(sort=False)
+    counts, most = counts[counts > 0], 12 if n_bins is None else n_bins
+    kept = counts.sort_values(ascending=False, kind="stable").iloc[
+        : most if len(counts) <= most else most - 1
+    ]
+    if column.dtype.kind in "fiub" or getattr(column.dtype, "ordered", False):
+        kept = kept.sort_index()
+    codes = np.where(column.isna(), len(kept) + 1, kept.index.get_indexer(column) % (len(kept) + 1))
+    names = [f"{label:.6g}" if isinstance(label, float) else label for label in kept.index.tolist()]
+    return codes, [*names, f"({len(counts) - len(kept):,} others)", _MISSING]
+
+
+def _roundest(low: float, high: float) -> float:
+    """A number with few digits that is at least `low` and below `high`."""
+    if np.isinf(low) or np.isinf(high) or low == 0:
+        return low
+    candidates = (float(f"{value:.{digits}e}") for digits in range(17) for value in (low, low / 2 + high / 2))
+    return next((edge for edge in candidates if low <= edge < high), low)

@@ -1,0 +1,202 @@
+"""Saving a fitted model, and loading it without running code from the file."""
+
+import json
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile, ZipFile
+
+from .. import __version__
+from ._atomic import PathLike, atomic_write, require_writable
+from ._model_archive import HEADER, Archive
+from ._model_types import OWN_TYPES, stored_name, trusted_names
+
+# Raise this when a stored type's attributes change, and bring older schemas up to date in `load`.
+FORMAT = 1
+_MOST_BYTES = 8 * 2**30
+_MOST_HEADER_BYTES = 256 * 2**20
+_FOUNDATIONS = ("numpy", "pandas", "scipy", "skops")
+
+
+class ModelFileError(ValueError):
+    """A model cannot be saved, or a file cannot be loaded as one. The message says what to do."""
+
+
+def save(model: Any, path: PathLike, metadata: Mapping[str, Any] | None = None) -> None:
+    """Write a fitted model to one file, which is complete or not there.
+
+    The model is read back first, so a file that would not predict the same is never written.
+
+    Args:
+        model: A fitted tightsplit estimator.
+        path: Where to write.
+        metadata: Anything that JSON can hold. `load_metadata` gives it back.
+    """
+    from sklearn.utils.validation import check_is_fitted
+
+    from ._model_parts import with_stand_ins
+    from ._model_probes import answers_alike, make_probes
+
+    if not _is_conformal(model):
+        raise TypeError(
+            f"save takes a fitted tightsplit estimator and then a path; got {type(model).__name__}."
+        )
+    check_is_fitted(model)
+    require_writable(path)
+    header: dict[str, Any] = {"format": FORMAT, "tightsplit": __version__, "metadata": dict(metadata or {})}
+    try:
+        json.dumps(header)
+    except (TypeError, ValueError) as error:
+        raise ModelFileError(f"The metadata must be plain JSON: {error}.") from error
+    try:
+        archive = Archive.of(with_stand_ins({"model": model, "probes": make_probes(model)}))
+        _require_size(archive.arrays)
+        if not answers_alike(*_build(archive)):
+            raise ValueError("read back, it does not predict the same")
+    except Exception as error:
+        raise ModelFileError(
+            f"Cannot save this model to {path}: {str(error).rstrip('.')}. A model file holds arrays, plain "
+            "values, and importable classes and functions, but no lambdas."
+        ) from error
+    others = {name.partition(".")[0] for name in archive.type_names - trusted_names()}
+    header["versions"] = _versions(["scikit-learn", *_FOUNDATIONS, *sorted(others)])
+    with atomic_write(path) as stream:
+        archive.write(stream, json.dumps(header, indent=1))
+
+
+def load(path: PathLike, trusted: Iterable[Any] = ()) -> Any:
+    """Read a model that `save` wrote, and check that it predicts as it did then.
+
+    Args:
+        path: The model file.
+        trusted: Further classes and functions that the file may use, or their full names. Their code
+            runs, so list only what you would import yourself.
+
+    Raises:
+        ModelFileError: If the file is damaged, foreign or newer, holds a type that is not trusted, or
+            cannot be shown to predict the same with the libraries now installed.
+    """
+    from ._model_checks import UnsafeStructureError
+    from ._model_probes import answers_alike
+
+    allowed = trusted_names() | _names(trusted)
+    with _opened(path) as (zipped, header):
+        archive = Archive(zipped)
+        _require_trusted(path, archive.type_names - allowed, header)
+        saved = header["versions"]
+        changed = {name: now for name, now in _versions(saved).items() if now != saved[name]}
+        try:
+            model, probes = _build(archive)
+            alike = answers_alike(model, probes)
+        except (BadZipFile, zlib.error, MemoryError):
+            raise
+        except UnsafeStructureError as error:
+            raise ModelFileError(f"{path} is damaged or was tampered with: {error}.") from error
+        except Exception as error:
+            problem = f"no longer works ({type(error).__name__}: {error})"
+            raise ModelFileError(_changed(path, problem, saved, changed)) from error
+    if not alike:
+        raise ModelFileError(_changed(path, "no longer predicts as it did", saved, changed))
+    if not probes and (predicting := {name: changed[name] for name in changed if name not in _FOUNDATIONS}):
+        problem = "takes inputs that could not be made up, so nothing shows that it predicts as it did"
+        raise ModelFileError(_changed(path, problem, saved, predicting))
+    return model
+
+
+def load_metadata(path: PathLike) -> dict[str, Any]:
+    """The metadata that was given to `save`. The model itself is not read."""
+    with _opened(path) as (_, header):
+        return dict(header["metadata"])
+
+
+@contextmanager
+def _opened(path: PathLike) -> Iterator[tuple[ZipFile, dict[str, Any]]]:
+    """The archive and its header. Whatever goes wrong in reading them is the file's fault."""
+    foreign = f"{path} is not a tightsplit model file. Make one with `tightsplit fit` or `tightsplit.save`."
+    with Path(path).open("rb") as stream:
+        if HEADER.encode() not in stream.read(64):  # the header is the first member
+            raise ModelFileError(foreign)
+        try:
+            with ZipFile(stream) as zipped:
+                _require_size(zipped)
+                header = json.loads(zipped.read(HEADER))
+                if header["format"] > FORMAT:
+                    raise ModelFileError(_newer(path, header))
+                yield zipped, header
+        except (ModelFileError, MemoryError):
+            raise
+        except Exception as error:
+            raise ModelFileError(
+                f"{path} is cut short or damaged ({error}). Copy or save it again."
+            ) from error
+
+
+def _build(archive: Archive) -> tuple[Any, list[dict[str, Any]]]:
+    from ._model_checks import UnsafeStructureError, check_structures
+    from ._model_parts import rebuild_search_trees
+
+    content = archive.build()
+    if not _is_conformal(content["model"]):
+        raise UnsafeStructureError("it holds no tightsplit estimator")
+    check_structures(content)
+    rebuild_search_trees(content)
+    return content["model"], content["probes"]
+
+
+def _is_conformal(model: Any) -> bool:
+    return hasattr(model, "predict_interval") or hasattr(model, "predict_set")
+
+
+def _require_size(zipped: ZipFile) -> None:
+    for member in zipped.infolist():
+        if member.filename == HEADER and member.file_size > _MOST_HEADER_BYTES:
+            raise ModelFileError(f"A model file's metadata takes at most {_MOST_HEADER_BYTES >> 20} MiB.")
+    if sum(member.file_size for member in zipped.infolist()) > _MOST_BYTES:
+        raise ModelFileError(f"A model file holds at most {_MOST_BYTES >> 30} GiB once unpacked.")
+
+
+def _names(trusted: Iterable[Any]) -> set[str]:
+    items = [trusted] if isinstance(trusted, str) or callable(trusted) else trusted
+    return {item if isinstance(item, str) else stored_name(item.__module__, item.__name__) for item in items}
+
+
+def _require_trusted(path: PathLike, unknown: set[str], header: dict[str, Any]) -> None:
+    if any(name.startswith("tightsplit.") and name.split(".")[1] not in OWN_TYPES for name in unknown):
+        raise ModelFileError(_newer(path, header))
+    if unknown:
+        raise ModelFileError(
+            f"{path} holds types that are not trusted: {', '.join(sorted(unknown))}. Loading them runs "
+            "their code. If you trust them and the file, name each in load(..., trusted=[...]) or with --trust."
+        )
+
+
+def _newer(path: PathLike, header: dict[str, Any]) -> str:
+    return (
+        f"{path} was saved by tightsplit {header.get('tightsplit')} in a newer format than tightsplit "
+        f"{__version__} reads. Upgrade tightsplit."
+    )
+
+
+def _versions(packages: Iterable[str]) -> dict[str, str | None]:
+    found: dict[str, str | None] = {}
+    for package in packages:
+        try:
+            found[package] = version(package)
+        except PackageNotFoundError:
+            found[package] = None
+    return found
+
+
+def _changed(path: PathLike, problem: str, saved: dict[str, Any], changed: dict[str, str | None]) -> str:
+    if not changed:
+        return f"The model in {path} {problem}. The file or code that it trusts has changed; fit it again."
+    then = ", ".join(f"{name} {saved[name]}" for name in changed)
+    now = ", ".join(f"{name} {changed[name] or 'missing'}" for name in changed)
+    pins = " ".join(f"{name}=={saved[name]}" for name in changed if saved[name])
+    return (
+        f"The model in {path} {problem}. It was saved with {then}, and this is {now}. "
+        f"Install {pins}, or fit it again."
+    )

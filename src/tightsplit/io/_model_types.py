@@ -1,0 +1,160 @@
+"""The types that a model file may hold, under names that outlive any move of the code."""
+
+import sys
+from functools import cache
+from importlib import import_module
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+
+# The name in files, and where the type lives now. Files hold these names for ever: add lines and change
+# the right-hand side freely, but never change or remove a name.
+OWN_TYPES = {
+    "Absolute": "shapes.Absolute",
+    "Asymmetric": "shapes.Asymmetric",
+    "Auto": "shapes.Auto",
+    "Calibration": "core.Calibration",
+    "ChronologicalPlanner": "planning.ChronologicalPlanner",
+    "ConformalClassifier": "estimators.ConformalClassifier",
+    "ConformalRegressor": "estimators.ConformalRegressor",
+    "CrossConformalRegressor": "estimators.CrossConformalRegressor",
+    "Features": "shapes.Features",
+    "FixedPlanner": "planning.FixedPlanner",
+    "Labels": "core.Labels",
+    "LengthCurve": "planning.LengthCurve",
+    "LengthPlanner": "planning.LengthPlanner",
+    "LikelihoodRatio": "estimators._shift.LikelihoodRatio",
+    "NadarayaWatsonRegressor": "experiments._kernel.NadarayaWatsonRegressor",
+    "OnlineConformalRegressor": "estimators.OnlineConformalRegressor",
+    "Pilot": "planning.Pilot",
+    "Quantile": "shapes.Quantile",
+    "QuantileModels": "shapes.QuantileModels",
+    "ReLUNetworkRegressor": "experiments._network.ReLUNetworkRegressor",
+    "Recentred": "shapes.Recentred",
+    "Scaled": "shapes.Scaled",
+    "ScoreDistribution": "estimators._distribution.ScoreDistribution",
+    "SplitPlan": "planning.SplitPlan",
+    "SubsamplePlanner": "planning.SubsamplePlanner",
+    "TidyTable": "shapes.TidyTable",
+}
+
+# Each of these either predicts through numpy, which checks its indices, or is checked in _model_checks.
+_LIBRARY_TYPES = {
+    "builtins": "bool bytes complex dict float int list object range set slice str tuple",
+    "collections": "OrderedDict defaultdict deque",
+    "datetime": "date datetime time timedelta timezone",
+    "decimal": "Decimal",
+    "fractions": "Fraction",
+    "functools": "partial",
+    "numpy": "dtype ndarray",
+    "numpy.ma": "MaskedArray",
+    "numpy.random": "Generator RandomState",
+    "pandas": "Index Interval Period Timedelta Timestamp",
+    "scipy.sparse": "csc_array csc_matrix csr_array csr_matrix",
+    "scipy.special": "expit logit",
+    "sklearn._loss._loss": """CyAbsoluteError CyExponentialLoss CyHalfBinomialLoss CyHalfGammaLoss
+        CyHalfMultinomialLoss CyHalfPoissonLoss CyHalfSquaredError CyHalfTweedieLoss CyHalfTweedieLossIdentity
+        CyHuberLoss CyPinballLoss""",
+    "sklearn._loss.link": "HalfLogitLink IdentityLink Interval LogLink LogitLink MultinomialLogit",
+    "sklearn._loss.loss": """AbsoluteError ExponentialLoss HalfBinomialLoss HalfGammaLoss HalfMultinomialLoss
+        HalfPoissonLoss HalfSquaredError HalfTweedieLoss HalfTweedieLossIdentity HuberLoss PinballLoss""",
+    "sklearn.calibration": """CalibratedClassifierCV _CalibratedClassifier _SigmoidCalibration
+        _TemperatureScaling""",
+    "sklearn.compose": "ColumnTransformer TransformedTargetRegressor make_column_selector",
+    "sklearn.compose._column_transformer": "_RemainderColsList",
+    "sklearn.cross_decomposition": "PLSRegression",
+    "sklearn.decomposition": "PCA TruncatedSVD",
+    "sklearn.discriminant_analysis": "LinearDiscriminantAnalysis QuadraticDiscriminantAnalysis",
+    "sklearn.dummy": "DummyClassifier DummyRegressor",
+    "sklearn.ensemble": """AdaBoostClassifier AdaBoostRegressor BaggingClassifier BaggingRegressor
+        ExtraTreesClassifier ExtraTreesRegressor GradientBoostingClassifier GradientBoostingRegressor
+        HistGradientBoostingClassifier HistGradientBoostingRegressor RandomForestClassifier
+        RandomForestRegressor StackingClassifier StackingRegressor VotingClassifier VotingRegressor""",
+    "sklearn.ensemble._hist_gradient_boosting.binning": "_BinMapper",
+    "sklearn.ensemble._hist_gradient_boosting.predictor": "TreePredictor",
+    "sklearn.feature_extraction": "DictVectorizer",
+    "sklearn.feature_extraction.text": "CountVectorizer HashingVectorizer TfidfTransformer TfidfVectorizer",
+    "sklearn.feature_selection": """RFE RFECV SelectFromModel SelectKBest SelectPercentile VarianceThreshold
+        chi2 f_classif f_regression mutual_info_classif mutual_info_regression""",
+    "sklearn.frozen": "FrozenEstimator",
+    "sklearn.gaussian_process": "GaussianProcessRegressor",
+    "sklearn.gaussian_process.kernels": """RBF ConstantKernel DotProduct ExpSineSquared Matern Product
+        RationalQuadratic Sum WhiteKernel""",
+    "sklearn.impute": "KNNImputer MissingIndicator SimpleImputer",
+    "sklearn.isotonic": "IsotonicRegression",
+    "sklearn.kernel_approximation": "Nystroem RBFSampler",
+    "sklearn.kernel_ridge": "KernelRidge",
+    "sklearn.linear_model": """ARDRegression BayesianRidge ElasticNet ElasticNetCV GammaRegressor HuberRegressor
+        Lars Lasso LassoCV LassoLars LinearRegression LogisticRegression LogisticRegressionCV PoissonRegressor
+        QuantileRegressor RANSACRegressor Ridge RidgeCV RidgeClassifier SGDClassifier SGDRegressor
+        TheilSenRegressor TweedieRegressor""",
+    "sklearn.linear_model._sgd_fast": "EpsilonInsensitive Hinge ModifiedHuber SquaredHinge",
+    "sklearn.metrics": """accuracy_score log_loss mean_absolute_error mean_pinball_loss mean_squared_error
+        r2_score root_mean_squared_error""",
+    "sklearn.metrics._scorer": "_PassthroughScorer _Scorer",
+    "sklearn.model_selection": """GridSearchCV GroupKFold KFold RandomizedSearchCV RepeatedKFold ShuffleSplit
+        StratifiedKFold TimeSeriesSplit LeaveOneOut""",
+    "sklearn.multiclass": "OneVsRestClassifier",
+    "sklearn.naive_bayes": "BernoulliNB ComplementNB GaussianNB MultinomialNB",
+    "sklearn.neighbors": "KNeighborsClassifier KNeighborsRegressor",
+    "sklearn.neural_network": "MLPClassifier MLPRegressor",
+    "sklearn.neural_network._stochastic_optimizers": "AdamOptimizer SGDOptimizer",
+    "sklearn.pipeline": "FeatureUnion Pipeline",
+    "sklearn.preprocessing": """Binarizer FunctionTransformer KBinsDiscretizer LabelBinarizer LabelEncoder
+        MaxAbsScaler MinMaxScaler Normalizer OneHotEncoder OrdinalEncoder PolynomialFeatures PowerTransformer
+        QuantileTransformer RobustScaler StandardScaler TargetEncoder""",
+    "sklearn.svm": "SVC SVR LinearSVC LinearSVR NuSVC NuSVR",
+    "sklearn.tree": "DecisionTreeClassifier DecisionTreeRegressor ExtraTreeClassifier ExtraTreeRegressor",
+    "sklearn.tree._tree": "Tree",
+    "sklearn.utils": "Bunch check_array",
+    "sklearn.utils._metadata_requests": "MetadataRequest MethodMetadataRequest",
+    "zoneinfo": "ZoneInfo",
+}
+
+
+@cache
+def trusted_names() -> frozenset[str]:
+    """Every name that loads without the caller's word."""
+    numpy_names = [
+        name
+        for name, value in vars(np).items()
+        if isinstance(value, np.ufunc) or (isinstance(value, type) and issubclass(value, np.generic))
+    ]
+    return frozenset(
+        [f"tightsplit.{name}" for name in OWN_TYPES]
+        + [f"numpy.{name}" for name in numpy_names]
+        + [f"{module}.{name}" for module, names in _LIBRARY_TYPES.items() for name in names.split()]
+    )
+
+
+def stored_name(module: str, name: str) -> str:
+    """What a file calls a type that has been imported: its lasting name if it is ours, else its public one."""
+    found = getattr(sys.modules.get(module), name, None)
+    if module.partition(".")[0] == "tightsplit":
+        for lasting, home in OWN_TYPES.items():
+            if home.endswith(f".{name}") and _own_type(lasting) is found:
+                return f"tightsplit.{lasting}"
+        raise TypeError(f"{module}.{name} has no name in model files: it is missing from OWN_TYPES")
+    parts = module.split(".")
+    public = list(takewhile(lambda part: not part.startswith("_"), parts))
+    for home in (".".join(public[:depth]) for depth in range(1, len(public) + 1)):
+        if found is not None and f"{home}.{name}" in trusted_names() and _exports(home, name, found):
+            return f"{home}.{name}"
+    home = ".".join(public)
+    return f"{home if found is not None and _exports(home, name, found) else module}.{name}"
+
+
+def current_name(stored: str) -> str:
+    """Where to import a stored name from."""
+    package, _, name = stored.partition(".")
+    return f"tightsplit.{OWN_TYPES[name]}" if package == "tightsplit" and name in OWN_TYPES else stored
+
+
+def _own_type(lasting: str) -> Any:
+    module, _, name = current_name(f"tightsplit.{lasting}").rpartition(".")
+    return getattr(import_module(module), name)
+
+
+def _exports(module: str, name: str, found: Any) -> bool:
+    return getattr(sys.modules.get(module), name, None) is found

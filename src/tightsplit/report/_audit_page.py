@@ -1,0 +1,118 @@
+"""The page of an audit."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..audit import CoverageCheck, ModelAudit
+from ..core import percent
+from ._coverage import plot_bands
+from ._page import Fact, Page, Plot, Section
+from ._rows_section import LabelledRows, rows_section
+
+_MOST_TABLE_ROWS = 60
+
+
+def audit_page(
+    audit: ModelAudit,
+    model: Any = None,
+    X: Any = None,
+    y: Any = None,
+    *,
+    strata: Any = None,
+    likelihood_ratio: Any = None,
+    by: Any = None,
+    target: str = "",
+    title: str = "Audit of the coverage",
+    notes: Sequence[str] = (),
+) -> Page:
+    """A page that says whether an audit passed, with the counts behind that.
+
+    Args:
+        audit: From `audit_model`.
+        model: The audited model. With the labelled rows, it adds plots of where the misses fall.
+        X: The labelled rows, which the model has never seen.
+        y: Their targets.
+        strata: Their strata, if the model has strata.
+        likelihood_ratio: Their likelihood ratios, if `fit` was given any.
+        by: A feature of the rows by which to show coverage too.
+        target: What is predicted; by default, the name of y's column.
+        title: The heading.
+        notes: Further sentences for the reader, such as rows that were dropped.
+    """
+    facts, sections = [], []
+    points = [("The count", " ".join(audit.notes))]
+    if check := audit.coverage:
+        for band in (band for band in check.bands if band.segment is None):
+            meaning = f"of {band.n_rows:,} labelled rows covered at {percent(band.confidence_level)}"
+            facts.append(Fact(f"{band.coverage:.1%}", meaning))
+        points.insert(0, ("The labelled rows", " ".join([_finding(check), *check.notes])))
+        sections.append(_bands_section(check))
+    if audit.counts:
+        held = sum(count.verdict != "short" for count in audit.counts)
+        facts.append(Fact(f"{held:,} of {len(audit.counts):,}", "placement counts hold"))
+        sections.append(_counts_section(audit))
+    if model is not None and (X is not None or y is not None):
+        rows = LabelledRows.checked(X, y, by, strata=strata, likelihood_ratio=likelihood_ratio)
+        name = target or str(getattr(y, "name", None) or "target")
+        sections.append(rows_section(model, rows, name, unseen=True)[0])
+    points.append(("Worth knowing", " ".join(notes)))
+    return Page(title, audit.headline(), facts, points, sections, alarming=not audit.passed)
+
+
+def _finding(check: CoverageCheck) -> str:
+    alarm = f"Rows like the calibration rows fail this check at most {percent(check.false_alarm_rate)} of the time."
+    below = [band for band in check.bands if band.verdict == "below"]
+    if not below:
+        return f"No coverage is lower than chance explains. {alarm}"
+    worst = min(below, key=lambda band: band.p_value)
+    where = "all rows" if worst.segment is None else f"“{worst.segment}”"
+    return (
+        f"The clearest shortfall is in {where}: {worst.coverage:.1%} covered at "
+        f"{percent(worst.confidence_level)}, where chance explains no less than {worst.low / worst.n_rows:.1%}. {alarm}"
+    )
+
+
+def _bands_section(check: CoverageCheck) -> Section:
+    rows = [
+        [
+            "all rows" if band.segment is None else band.segment,
+            percent(band.confidence_level),
+            f"{band.covered:,} of {band.n_rows:,}",
+            f"{band.coverage:.1%}",
+            f"{band.low:,} to {band.high:,}",
+            band.verdict,
+        ]
+        for band in check.bands
+    ]
+    header = ["Rows", "Level", "Covered", "Share", "Chance explains", "Verdict"]
+    text = "The band allows for the luck of both the calibration rows and these. Only a count below it fails."
+    plot = Plot(plot_bands(check), "A red point lies below its band.")
+    return Section("Are new rows covered often enough?", [text], [plot], _table(header, rows, "below"))
+
+
+def _counts_section(audit: ModelAudit) -> Section:
+    rows = [
+        [
+            "all rows" if count.stratum is None else count.stratum,
+            percent(count.confidence_level),
+            f"{count.placements:,}",
+            f"{round(count.covered, 2):,}",
+            f"{round(count.required, 2):,}",
+            count.verdict,
+        ]
+        for count in audit.counts
+    ]
+    header = ["Rows", "Level", "Placements", "Covered", "Required", "Verdict"]
+    text = (
+        "Each calibration score in turn plays the new row, while the others set the threshold. The guarantee "
+        "is that enough of these placements are covered. This counts arithmetic, and is no measured coverage."
+    )
+    return Section("Is the threshold right?", [text], table=_table(header, rows, "short"))
+
+
+def _table(header: list[str], rows: list[list[Any]], failure: str) -> list[list[Any]]:
+    """A table that, if it must be cut, keeps its failures."""
+    if len(rows) <= _MOST_TABLE_ROWS:
+        return [header, *rows]
+    kept = sorted(rows, key=lambda row: row[-1] != failure)[:_MOST_TABLE_ROWS]
+    return [header, *kept, [f"and {len(rows) - len(kept):,} more"]]

@@ -1,0 +1,124 @@
+"""The page of a fitted model."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..core import as_levels, percent
+from ._choices import plot_candidate_widths
+from ._page import Fact, Page, Plot, Section
+from ._plan_page import guarantee_points, has_finite_bounds, notes_point, plan_facts, plan_plots, split_points
+from ._rows_section import LabelledRows, rows_section
+from ._style import number
+
+
+def fit_page(
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    unseen: bool = False,
+    strata: Any = None,
+    likelihood_ratio: Any = None,
+    by: Any = None,
+    target: str = "",
+    title: str = "",
+    notes: Sequence[str] = (),
+) -> Page:
+    """A page that says what a fitted model promises, how it was made, and how it does on labelled rows.
+
+    Args:
+        model: A fitted `ConformalRegressor`, `CrossConformalRegressor` or `ConformalClassifier`.
+        X: The table that was given to `fit`. Only its calibration rows are shown, and the page says so;
+            CV+ has none. Without rows, the page shows no measured coverage.
+        y: Their targets.
+        unseen: Set it if X and y are instead rows that the model has never seen.
+        strata: The rows' strata, if the model has strata.
+        likelihood_ratio: Their likelihood ratios, if `fit` was given any.
+        by: A feature of the rows by which to show coverage too.
+        target: What is predicted; by default, the name of y's column.
+        title: The heading.
+        notes: Further sentences for the reader, such as rows that were dropped.
+    """
+    plan, classifies = getattr(model, "plan_", None), hasattr(model, "predict_set")
+    if plan is None and not hasattr(model, "n_rows_"):
+        raise ValueError(
+            f"fit_page takes a fitted split or cross-conformal model; this {type(model).__name__} is not."
+        )
+    target = target or str(getattr(y, "name", None) or "")
+    if plan is None:
+        facts, points, sections = (
+            [Fact(f"{model.n_rows_:,}", "rows both train and calibrate")],
+            _cross_points(model),
+            [],
+        )
+    else:
+        facts, points = plan_facts(plan), [*split_points(plan), _shape_point(model), *guarantee_points(plan)]
+        sections = [Section("How the model was made", plots=[*plan_plots(plan), *_shape_plots(model)])]
+
+    if X is not None or y is not None:
+        rows = LabelledRows.checked(X, y, by, strata=strata, likelihood_ratio=likelihood_ratio)
+        if not unseen and len(rows.y) != (n_fitted := plan.n_rows if plan else model.n_rows_):
+            raise ValueError(
+                f"The model was fitted on {n_fitted:,} rows, and these are {len(rows.y):,}. "
+                "If it has never seen them, pass unseen=True."
+            )
+        if unseen or (plan and plan.n_calibration):
+            shown = rows if unseen or plan is None else rows.take(plan.calibration_indices)
+            section, size = rows_section(model, shown, target or "target", unseen=unseen)
+            sections.append(section)
+            if np.isfinite(size):
+                level = percent(as_levels(model.confidence_level)[0])
+                facts.insert(
+                    0, Fact(number(size), f"mean {'set size' if classifies else 'width'} at {level}")
+                )
+
+    what = "Prediction sets" if classifies else "Prediction intervals"
+    title = title or (f"{what} for {target}" if target else what)
+    alarming = plan is not None and not has_finite_bounds(plan)
+    return Page(
+        title, _answer(model, alarming), facts, [*points, notes_point(plan, notes)], sections, alarming
+    )
+
+
+def _answer(model: Any, unbounded: bool) -> str:
+    plan = getattr(model, "plan_", None)
+    things, truth = ("sets", "class") if hasattr(model, "predict_set") else ("intervals", "value")
+    levels = [percent(level) for level in as_levels(model.confidence_level)]
+    share = levels[0] if len(levels) == 1 else f"{', '.join(levels[:-1])} and {levels[-1]}"
+    if plan is None:
+        return f"These {things} aim to hold the true {truth} for {share} of new rows like these."
+    if unbounded:
+        outcome = "hold every class" if truth == "class" else "are infinite"
+        return f"There are too few calibration rows: at {percent(max(plan.confidence_levels))} the {things} {outcome}."
+    if plan.chronological:
+        return f"These {things} aim to hold the true {truth} for {share} of later rows, with no guarantee."
+    whom = (
+        "rows of new groups"
+        if plan.group_counts
+        else "shifted rows"
+        if plan.weighted
+        else "new rows like these"
+    )
+    how = "about" if plan.weighted else "at least"
+    return f"On average, these {things} hold the true {truth} for {how} {share} of {whom}."
+
+
+def _shape_point(model: Any) -> tuple[str, str]:
+    if not hasattr(model, "shape_"):
+        return "The score", str(model.conformity_score)
+    return (
+        "The shape",
+        f"{model.interval_shape_.replace('_', ' ').capitalize()}. {model.shape_.reason}".strip(),
+    )
+
+
+def _shape_plots(model: Any) -> list[Plot]:
+    if not hasattr(model, "shape_") or len(model.shape_.candidate_widths) < 2:
+        return []
+    return [Plot(plot_candidate_widths(model), "The shape was chosen without reading any calibration row.")]
+
+
+def _cross_points(model: Any) -> list[tuple[str, str]]:
+    return [("The method", model.summary())]

@@ -1,0 +1,108 @@
+"""The page of a plan, whose parts also open the page of a fit."""
+
+from collections.abc import Sequence
+
+from ..core import least_calibration_size, percent
+from ..planning import SplitPlan
+from ._choices import plot_coverage_law, plot_plan
+from ._page import Fact, Page, Plot, Section
+from ._style import number
+
+_LIMITS = (
+    "Coverage is an average over rows. It is not a promise for any one row, nor for a subgroup that is not "
+    "a stratum, and it can fail once new rows differ from these."
+)
+
+
+def plan_page(plan: SplitPlan, *, title: str = "How to split the rows", notes: Sequence[str] = ()) -> Page:
+    """A page that says how to split, why, what that gains, and what coverage follows.
+
+    Args:
+        plan: From `plan_split`, or a fitted model's `plan_`.
+        title: The heading, such as the name of the table.
+        notes: Further sentences for the reader, such as rows that were dropped.
+    """
+    points = [*split_points(plan, with_sizes=False), *guarantee_points(plan), notes_point(plan, notes)]
+    section = Section("The split, and the coverage that follows", plots=plan_plots(plan))
+    return Page(title, _division(plan), plan_facts(plan), points, [section], not has_finite_bounds(plan))
+
+
+def has_finite_bounds(plan: SplitPlan) -> bool:
+    """Whether the calibration is large enough for every level."""
+    level = max(plan.confidence_levels)
+    return plan.deciding_size(level) >= least_calibration_size(level, plan.lower_tail_share)
+
+
+def plan_facts(plan: SplitPlan) -> list[Fact]:
+    """The sizes, the gain and the range of coverage."""
+    job = "learn the shape" if plan.frozen else "train"
+    facts = [Fact(f"{plan.n_train:,} + {plan.n_calibration:,}", f"rows {job} + calibrate")]
+    gain, level = plan.gain_over(0.5), plan.confidence_levels[0]
+    if gain is not None and -1 < gain < 1:
+        facts.append(Fact(f"{abs(gain):.1%} {_smaller(plan, gain)}", "predicted, against a 50/50 split"))
+    if (spread := plan.coverage_range(level)) and spread[0] < 1:
+        whose = "the smallest stratum's" if plan.stratum_sizes else "this model's"
+        meaning = f"{whose} coverage at {percent(level)}, 9 times in 10"
+        facts.append(Fact(f"{spread[0]:.1%} to {spread[1]:.1%}", meaning))
+    return facts
+
+
+def split_points(plan: SplitPlan, *, with_sizes: bool = True) -> list[tuple[str, str]]:
+    """The split and why, and what it gains."""
+    split = f"{_division(plan)} {plan.reason}" if with_sizes else plan.reason
+    if plan.pilots:
+        split += f" Choosing took {len(plan.pilots)} pilot fits on {plan.rows_fitted:,} rows in all."
+    return [("The split", split), ("The gain", _gains(plan))]
+
+
+def guarantee_points(plan: SplitPlan) -> list[tuple[str, str]]:
+    """What is promised, and what is not."""
+    return [
+        ("The guarantee", " ".join(plan.guarantee())),
+        ("Its limits", "" if plan.chronological else _LIMITS),
+    ]
+
+
+def notes_point(plan: SplitPlan | None, notes: Sequence[str]) -> tuple[str, str]:
+    """Whatever deserves a second look."""
+    return "Worth knowing", " ".join([*(plan.notes() if plan else []), *notes])
+
+
+def plan_plots(plan: SplitPlan) -> list[Plot]:
+    """The curve behind the split, and the Beta law where it holds."""
+    caption = "More training rows give a better model, and more calibration rows a tighter threshold."
+    plots = [Plot(plot_plan(plan), caption)]
+    spread = plan.coverage_range()
+    if spread and spread[0] < 1:
+        caption = "Another draw of calibration rows would give another threshold. More rows narrow this law."
+        plots.append(Plot(plot_coverage_law(plan), caption))
+    return plots
+
+
+def _division(plan: SplitPlan) -> str:
+    if not plan.n_train:
+        return f"Calibrate on all {plan.n_calibration:,} rows."
+    job = "Learn the shape" if plan.frozen else "Train"
+    groups = " That is {:,} and {:,} groups.".format(*plan.group_counts) if plan.group_counts else ""
+    return f"{job} on {plan.n_train:,} rows and calibrate on {plan.n_calibration:,}.{groups}"
+
+
+def _smaller(plan: SplitPlan, gain: float) -> str:
+    words = ("smaller", "larger") if plan.measure == "set size" else ("shorter", "longer")
+    return words[gain < 0]
+
+
+def _gains(plan: SplitPlan) -> str:
+    length = plan.predicted_length
+    if length is None or length == float("inf"):
+        return ""
+    what = "set size" if plan.measure == "set size" else "length of a constant-width interval"
+    comparisons = []
+    for share, name in ((0.5, "50/50"), (0.8, "80/20")):
+        gain = plan.gain_over(share) or 0.0
+        comparisons.append(
+            f"{name} leaves too few rows to calibrate"
+            if gain == 1
+            else f"{abs(gain):.1%} {_smaller(plan, gain)} than at {name}"
+        )
+    return f"The predicted mean {what} is {number(length)}: {'; '.join(comparisons)}."

@@ -1,0 +1,124 @@
+"""What a model does on labelled rows, as a section of a page."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import diagnostics, metrics
+from ..audit._labelled import covered_rows
+from ..core import (
+    InfiniteIntervalWarning,
+    IntArray,
+    as_levels,
+    as_rows,
+    count_rows,
+    percent,
+    require_length,
+    take_rows,
+)
+from ._coverage import plot_coverage, plot_coverage_by_level, plot_intervals
+from ._page import Plot, Section
+from ._style import number
+
+_MOST_ROWS = 20_000
+_UNEVEN = "Red marks rows that are covered clearly less often than the level."
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledRows:
+    """Rows with their targets, and whatever else has one value a row.
+
+    Attributes:
+        X: As the model takes them.
+        y: Their targets.
+        conditions: `strata` and `likelihood_ratio`, where given.
+        by: A feature by which to show coverage, or None.
+    """
+
+    X: Any
+    y: Any
+    conditions: dict[str, Any]
+    by: Any
+
+    @classmethod
+    def checked(cls, X: Any, y: Any, by: Any, **conditions: Any) -> "LabelledRows":
+        """Refuse columns of another length."""
+        if X is None or y is None:
+            raise ValueError("To show labelled rows, give both X and y.")
+        given = {name: as_rows(values) for name, values in conditions.items() if values is not None}
+        rows = cls(as_rows(X), as_rows(y), given, None if by is None else as_rows(by))
+        for name, values in {"y": y, "by": by, **given}.items():
+            if values is not None:
+                require_length(values, count_rows(rows.X), f"values of {name}")
+        return rows
+
+    def take(self, rows: IntArray) -> "LabelledRows":
+        """Some of the rows."""
+        conditions = {name: take_rows(values, rows) for name, values in self.conditions.items()}
+        by = None if self.by is None else take_rows(self.by, rows)
+        return LabelledRows(take_rows(self.X, rows), take_rows(self.y, rows), conditions, by)
+
+
+def rows_section(model: Any, rows: LabelledRows, target: str, *, unseen: bool) -> tuple[Section, float]:
+    """The section, and the rows' mean width or set size at the first level.
+
+    Rows that are not `unseen` are the calibration rows, and the section says so.
+    """
+    n_rows, paragraphs = len(rows.y), []
+    if n_rows > _MOST_ROWS:
+        rows = rows.take(np.random.default_rng(0).choice(n_rows, _MOST_ROWS, replace=False))
+        paragraphs.append(f"The figures here are from a random {_MOST_ROWS:,} of the rows.")
+    levels, classifies = as_levels(model.confidence_level), hasattr(model, "predict_set")
+    level, whose = float(levels[0]), "" if unseen else " on the calibration rows"
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", InfiniteIntervalWarning)  # the table shows them
+        covered = covered_rows(model, rows.X, rows.y, levels, **rows.conditions)
+        predict = model.predict_set if classifies else model.predict_interval
+        answers = predict(rows.X, confidence_level=levels, **rows.conditions)
+    if classifies:
+        sizes = answers.sum(axis=1).mean(axis=0)
+        plots, tables = (
+            [],
+            [
+                diagnostics.coverage_by(covered[:, 0], np.ravel(rows.y).astype(str), name="true class"),
+                diagnostics.coverage_by(covered[:, 0], answers[:, :, 0].sum(axis=1), name="set size"),
+            ],
+        )
+    else:
+        sizes, bounds, prediction = metrics.mean_width(answers), answers[:, :, 0], model.predict(rows.X)
+        caption = f"Each bar is a row's {percent(level)} interval, and each mark its true value{whose}."
+        plots = [Plot(plot_intervals(rows.y, bounds, prediction, target=target), caption)]
+        tables = [
+            diagnostics.coverage_by_prediction(rows.y, bounds, prediction),
+            diagnostics.coverage_by_width(rows.y, bounds),
+        ]
+    tables = [table for table in tables if len(table.labels) > 1]
+    for values, name in ((rows.conditions.get("strata"), "stratum"), (rows.by, "")):
+        if values is not None:
+            tables.append(diagnostics.coverage_by(covered[:, 0], values, name=name))
+    caption = (
+        f"Measured on {'rows that the model has never seen' if unseen else 'the calibration rows'}. {_UNEVEN}"
+    )
+    plots += [Plot(plot_coverage(table, level), caption) for table in tables]
+    if unseen:
+        curve = diagnostics.coverage_by_level(model, rows.X, rows.y, **rows.conditions)
+        caption = "The range allows for the luck of these rows, and not for that of the calibration rows."
+        plots.append(Plot(plot_coverage_by_level(curve), caption))
+
+    table: list[list[object]] = [
+        ["Level", f"Covered{whose}", "Share", "Mean set size" if classifies else "Mean width"]
+    ]
+    for each, hits, size in zip(levels, covered.T, sizes, strict=True):
+        shown = number(size) if np.isfinite(size) else "infinite"
+        table.append([percent(each), f"{hits.sum():,} of {len(hits):,}", f"{hits.mean():.1%}", shown])
+    if unseen:
+        return Section(f"On {n_rows:,} rows that the model has never seen", paragraphs, plots, table), sizes[
+            0
+        ]
+    caution = (
+        "These rows set the threshold, so their overall coverage meets the level by construction and proves "
+        "nothing. They do show how evenly the misses fall. For a real test, audit newly labelled rows."
+    )
+    return Section(f"On the {n_rows:,} calibration rows", paragraphs, plots, table, caution), sizes[0]
