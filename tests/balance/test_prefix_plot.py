@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from tightsplit.report._prefix_errors import plot_prefix_errors
+from tightsplit.report import plot_prefix_errors
 
 
 def test_the_steinitz_curve_stays_under_the_bound_that_the_random_one_crosses():

@@ -27,7 +27,7 @@ def covered_rows(model: Any, X: Any, y: Any, levels: tuple[Fraction, ...], **con
     if hasattr(model, "update"):
         raise ValueError(
             "An online model's bounds change as labels arrive, so no band applies to it. "
-            "Give the rows to its update method, and read its long-run coverage in its summary."
+            "Its guarantee is on the long-run coverage of the bounds that it issues row by row."
         )
     given = {name: value for name, value in conditions.items() if value is not None}
     if hasattr(model, "predict_set"):
