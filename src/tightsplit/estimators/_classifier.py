@@ -206,6 +206,8 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
                 f"The model was trained on no row of {', '.join(untrained[:_CLASSES_SHOWN])}{more}. "
                 "Such a class has probability 0, and the guarantee still holds."
             )
+        if len(self.estimator_.classes_) == 1:
+            lines.append("The training rows hold a single class, so the model always predicts it.")
         return "\n".join(lines)
 
     def _resolve(self, X: Any, y: ArrayLike, **columns: Any) -> tuple[Any, ClassScorer, Dataset]:
@@ -229,7 +231,7 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
     def _plan(self, estimator: Any, scorer: ClassScorer, data: Dataset, deployment_X: Any) -> SplitPlan:
         request = self._request(estimator, data, deployment_X, scorer.seed, measure="set size")
         trials = Trials(data, partial(fit_copy, estimator, seed=scorer.seed), self.n_jobs)
-        return make_plan(request, trials, scorer.set_sizes, scorer.seed)[0]
+        return make_plan(request, trials, partial(trials.run, judge=scorer.set_sizes), scorer.seed)[0]
 
     def _calibrate(self, rows: Dataset) -> None:
         scores = np.empty(0)

@@ -71,6 +71,12 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.y)
 
+    def units(self) -> IntArray:
+        """Each row's group, or else the row itself, numbered from 0. A group's rows must be side by side."""
+        if self.groups is None:
+            return np.arange(len(self))
+        return np.cumsum(np.diff(self.groups.codes, prepend=self.groups.codes[:1]) != 0)
+
     def take(self, rows: IntArray) -> "Dataset":
         """Some of the rows."""
         return Dataset(

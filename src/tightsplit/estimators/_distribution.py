@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core import Calibration, FloatArray, Labels, widen
-
-Frame = tuple[FloatArray, FloatArray | float, FloatArray | float]
-"""Each row's centre, and its scales below and above."""
+from ..shapes import Frame
 
 
 def signed_scores(frame: Frame, y: FloatArray) -> FloatArray:

@@ -1,6 +1,5 @@
 """Out-of-fold predictions of the training rows, for a shape to learn from."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,46 +10,53 @@ from ..shapes import HeldOut
 from ._dataset import Dataset
 from ._training import Trials, predict_numbers
 
-_FOLDS = 3
+MOST_HELD_OUT_ROWS = 20_000
 _LARGE_TABLE = 100_000
-_MOST_HELD_OUT_ROWS = 30_000
+_MOST_ROWS_FITTED = 3.5
 
 
 def held_out_predictions(trials: Trials, order: RowOrder, n_train_units: int) -> HeldOut | None:
-    """Predict training rows by models that did not see them. Folds that the model cannot fit are left out."""
-    positions = np.arange(n_train_units)
-    if len(trials.data) >= _LARGE_TABLE:
-        cut = n_train_units // 3
-        folds = [(positions[:cut], positions[cut:])]
-    else:
-        edges = np.linspace(0, n_train_units, _FOLDS + 1).astype(int)
-        folds = [(np.delete(positions, slice(*edge)), positions[slice(*edge)]) for edge in pairwise(edges)]
-    splits = [(order.rows_of(train), order.rows_of(test)[:_MOST_HELD_OUT_ROWS]) for train, test in folds]
+    """Predict training rows by models that did not see them, leaving out folds that the model cannot fit."""
+    splits, n_rows = [], 0
+    for train, test in _folds(trials, order, n_train_units):
+        if n_rows < MOST_HELD_OUT_ROWS:
+            splits.append((order.rows_of(train), order.rows_of(test)[: MOST_HELD_OUT_ROWS - n_rows]))
+            n_rows += len(splits[-1][1])
     results = trials.run(splits, _predictions)
-    usable = [
-        (train, test, values)
-        for (train, test), values in zip(splits, results, strict=True)
-        if values is not None
-    ]
+    usable = [(test, values) for (_, test), values in zip(splits, results, strict=True) if values is not None]
     if not usable:
         return None
-    trains, tests, predictions = zip(*usable, strict=True)
-    rows = trials.data.take(np.concatenate(tests))
-    return HeldOut(rows.X, rows.y, np.concatenate(predictions), _units(rows), min(map(len, trains)))
+    tests, predictions = map(np.concatenate, zip(*usable, strict=True))
+    rows = trials.data.take(tests)
+    return HeldOut(rows.X, rows.y, predictions, rows.units())
 
 
 def frozen_predictions(model: Any, data: Dataset, rows: IntArray) -> HeldOut:
     """A model that was fitted beforehand has seen none of the rows."""
-    rows = rows[:_MOST_HELD_OUT_ROWS]
+    rows = rows[:MOST_HELD_OUT_ROWS]
     taken = data.take(rows)
-    return HeldOut(taken.X, taken.y, predict_numbers(model, taken.X, rows), _units(taken))
+    return HeldOut(taken.X, taken.y, predict_numbers(model, taken.X, rows), taken.units())
+
+
+def _folds(trials: Trials, order: RowOrder, n_units: int) -> list[tuple[IntArray, IntArray]]:
+    """Three folds. The largest pilot serves as the first if it is large enough, or if the budget needs it."""
+    positions = np.arange(n_units)
+    if len(trials.data) >= _LARGE_TABLE:
+        return [(positions[: n_units // 3], positions[n_units // 3 :])]
+    sizes = [pilot.n_train for pilot in trials.pilots.values()]
+    n_train = order.rows_before(n_units)
+    largest = max(
+        (size for size in sizes if size < n_train and trials.has_model(order.rows[:size])), default=0
+    )
+    over_budget = sum(sizes) + 3 * n_train > _MOST_ROWS_FITTED * len(trials.data)
+    cut = (
+        order.units_before(largest)
+        if largest and (over_budget or 2 * largest >= n_train)
+        else 2 * n_units // 3
+    )
+    blocks = [slice(cut, n_units), slice(0, cut // 2), slice(cut // 2, cut)]
+    return [(np.delete(positions, block), positions[block]) for block in blocks]
 
 
 def _predictions(model: Any, rows: Dataset) -> FloatArray:
     return predict_numbers(model, rows.X)
-
-
-def _units(rows: Dataset) -> IntArray:
-    if rows.groups is None:
-        return np.arange(len(rows))
-    return np.cumsum(np.diff(rows.groups.codes, prepend=rows.groups.codes[0]) != 0)

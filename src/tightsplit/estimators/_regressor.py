@@ -11,6 +11,7 @@ from sklearn.base import RegressorMixin
 
 from ..core import (
     FloatArray,
+    Labels,
     Levels,
     Thresholds,
     as_levels,
@@ -20,15 +21,18 @@ from ..core import (
     require_length,
 )
 from ..planning import RowOrder, SplitPlan
-from ..shapes import HeldOut, IntervalShape, ShapeLearner, TrainingRows, resolve_shape
+from ..shapes import Absolute, Auto, HeldOut, IntervalShape, ShapeLearner, TrainingRows, resolve_shape
 from ._base import SplitConformal, row_weights
 from ._bounds import check_within, clip_to
 from ._dataset import Dataset, target_column
 from ._default import default_model
 from ._distribution import ScoreDistribution, signed_scores
 from ._held_out import frozen_predictions, held_out_predictions
+from ._pilots import pilot_values
 from ._splitting import make_plan
 from ._training import Trials, draw_seed, fit_copy, is_frozen, predict_numbers
+
+_LEAST_ROWS_TO_SHARE = 120
 
 
 class TrainingRowsWarning(UserWarning):
@@ -134,7 +138,7 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
                 return held_out_predictions(trials, order, plan.unit_counts[0])
 
             levels = as_levels(self.confidence_level)
-            fit = partial(fit_copy, data=training, seed=seed)
+            fit = partial(_fit_for_shape, training, seed)
             size = plan.deciding_size(float(max(levels)))
             self.shape_: IntervalShape = learner.learn(
                 TrainingRows(training.X, training.y, levels, size, seed, held_out, fit)
@@ -242,11 +246,10 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
 
     def _resolve(self, data: Dataset) -> tuple[Any, ShapeLearner, int]:
         estimator = default_model(data.X) if self.estimator is None else self.estimator
-        return (
-            estimator,
-            resolve_shape(self.interval_shape, self.lower_tail_share),
-            draw_seed(self.random_state),
-        )
+        learner = resolve_shape(self.interval_shape, self.lower_tail_share)
+        if isinstance(learner, Auto) and is_frozen(estimator) and len(data) < _LEAST_ROWS_TO_SHARE:
+            learner = Absolute(reason="There are too few rows to spare any for learning a shape.")
+        return estimator, learner, draw_seed(self.random_state)
 
     def _plan(
         self, estimator: Any, learner: ShapeLearner, data: Dataset, deployment_X: Any, seed: int
@@ -264,7 +267,10 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
             learns=learns,
         )
         trials = Trials(data, partial(fit_copy, estimator, seed=seed), self.n_jobs)
-        plan, order = make_plan(request, trials, _lengths if share is None else _residuals, seed)
+        run = partial(
+            pilot_values, trials, signed=share is not None, corrected=getattr(learner, "corrects", False)
+        )
+        plan, order = make_plan(request, trials, run, seed)
         return plan, order, trials
 
     def _calibrate(self, rows: Dataset) -> None:
@@ -293,6 +299,7 @@ def plan_split(
     split: Any = "auto",
     random_state: Any = None,
     *,
+    interval_shape: str | ShapeLearner | None = None,
     sample_weight: ArrayLike | None = None,
     strata: Any = None,
     groups: Any = None,
@@ -303,10 +310,13 @@ def plan_split(
     """Plan the split of a table for a regressor, for use here or with another library.
 
     The arguments are those of `ConformalRegressor` and its `fit`; `options` takes the rest of them, such as
-    `interval_shape`, `coverage_tolerance` and `n_jobs`. Use the plan's own indices: a new shuffle of the
-    same sizes would calibrate on rows that the pilots have read.
+    `coverage_tolerance` and `n_jobs`. With no `interval_shape` the plan is for an interval of constant
+    width, as other libraries give. Use the plan's own indices: a new shuffle of the same sizes would
+    calibrate on rows that the pilots have read.
     """
-    model = ConformalRegressor(estimator, confidence_level, split, random_state=random_state, **options)
+    constant = "absolute" if options.get("lower_tail_share") is None else "asymmetric"
+    shape = constant if interval_shape is None else interval_shape
+    model = ConformalRegressor(estimator, confidence_level, split, shape, random_state, **options)
     return model.plan(
         X,
         y,
@@ -318,12 +328,13 @@ def plan_split(
     )
 
 
-def _residuals(model: Any, rows: Dataset) -> FloatArray:
-    return np.asarray(rows.y - predict_numbers(model, rows.X))
-
-
-def _lengths(model: Any, rows: Dataset) -> FloatArray:
-    return 2 * np.abs(_residuals(model, rows))
+def _fit_for_shape(
+    training: Dataset, seed: int, estimator: Any, held_out: HeldOut | None = None, target: Any = None
+) -> Any:
+    if held_out is None:
+        return fit_copy(estimator, training, seed)
+    groups = None if training.groups is None else Labels(held_out.units, [])
+    return fit_copy(estimator, Dataset(held_out.X, target, groups=groups), seed)
 
 
 def _warn_if_memorised(prediction: FloatArray, y: FloatArray) -> None:

@@ -20,6 +20,7 @@ from ..planning import (
     ChronologicalPlanner,
     FixedPlanner,
     LengthPlanner,
+    PilotRunner,
     Planner,
     RowOrder,
     Split,
@@ -29,8 +30,9 @@ from ..planning import (
     SubsamplePlanner,
 )
 from ._dataset import Dataset
+from ._held_out import MOST_HELD_OUT_ROWS
 from ._subsample import with_exponent
-from ._training import Judge, Trials
+from ._training import Trials
 
 _LEAST_TRAINING = 2
 _MOST_CALIBRATION_FOR_A_STRATUM = 0.75
@@ -88,8 +90,10 @@ class SplitRequest:
         return isinstance(self.planner, ChronologicalPlanner)
 
 
-def make_plan(request: SplitRequest, trials: Trials, judge: Judge, seed: int) -> tuple[SplitPlan, RowOrder]:
-    """Shuffle once and cut. `judge` turns a pilot and its test rows into what `run_pilots` promises."""
+def make_plan(
+    request: SplitRequest, trials: Trials, run: PilotRunner, seed: int
+) -> tuple[SplitPlan, RowOrder]:
+    """Shuffle once and cut. `run` runs pilots through `trials`, given their rows in the table."""
     data = trials.data
     _refuse_without_guarantee(request, data)
     rng = np.random.default_rng(seed)
@@ -101,7 +105,7 @@ def make_plan(request: SplitRequest, trials: Trials, judge: Judge, seed: int) ->
     if request.needs_training:
 
         def runner(splits: Sequence[Split]) -> list[FloatArray | None]:
-            return trials.run([(order.rows_of(train), order.rows_of(test)) for train, test in splits], judge)
+            return run([(order.rows_of(train), order.rows_of(test)) for train, test in splits])
 
         choice = _choose(request, _pose(request, data, order, wished, runner, rng))
     else:
@@ -109,7 +113,7 @@ def make_plan(request: SplitRequest, trials: Trials, judge: Judge, seed: int) ->
     if choice.n_calibration < wished:
         raise ValueError(
             f"min_calibration_size or coverage_tolerance asks for {wished:,} calibration rows, "
-            f"but this split of {order.n_units:,} can give {choice.n_calibration:,}. Ask for less, or add rows."
+            f"but this split of {order.n_units:,} gives {choice.n_calibration:,}. Ask for less, or add rows."
         )
     n_train_units = order.n_units - choice.n_calibration
     cut = order.rows_before(n_train_units)
@@ -120,7 +124,7 @@ def make_plan(request: SplitRequest, trials: Trials, judge: Judge, seed: int) ->
         reason=choice.reason,
         lower_tail_share=None if request.lower_tail_share is None else float(request.lower_tail_share),
         curve=choice.curve,
-        pilots=tuple(trials.pilots.values()),
+        pilots=() if request.frozen else tuple(trials.pilots.values()),
         stratum_sizes=_stratum_sizes(data, order, n_train_units),
         group_counts=None if data.groups is None else (n_train_units, choice.n_calibration),
         weighted=request.likelihood_ratio is not None,
@@ -182,6 +186,8 @@ def _pose(
             least,
             max(least, int(_MOST_CALIBRATION_FOR_A_STRATUM * n_units)),
         )
+    if request.frozen:  # a shape has no use for more rows than this
+        problem.least_calibration = max(problem.least_calibration, n_units - MOST_HELD_OUT_ROWS)
     if request.likelihood_ratio is not None and levels and problem.pilot_block:
         problem.units_read = problem.pilot_block
         ratios = request.likelihood_ratio(data.take(order.rows[: problem.units_read]))

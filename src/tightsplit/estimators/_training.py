@@ -96,6 +96,10 @@ class Trials:
     pilots: dict[bytes, Pilot] = field(default_factory=dict)
     models: dict[bytes, Any] = field(default_factory=dict)
 
+    def has_model(self, rows: IntArray) -> bool:
+        """Whether a model has been fitted on just these rows."""
+        return rows.tobytes() in self.models
+
     def run(self, splits: Sequence[tuple[IntArray, IntArray]], judge: Judge) -> list[FloatArray | None]:
         """For each pair of training and test rows, what `judge(model, test rows)` gives; None on failure."""
         keys = [train.tobytes() for train, _ in splits]

@@ -1,57 +1,130 @@
-"""The default planner: the whole calibration size with the least predicted mean length."""
+"""The default planner: the whole calibration size with the least predicted mean length.
+
+    length(n2) = W(n1) · C(n2),    W ∝ n1^-s,    C = 1 + tail slope · tail_excess(n2)
+
+1. Three nested pilots inside the leading half give s and the tail slope, and so a first answer.
+2. If that answer leaves room, one more pilot trains on the whole leading half and is judged further on,
+   among rows that are now sure to train. The larger pilot is nearer to the final model.
+3. Every whole n2 that is still open is priced with its exact rank.
+"""
 
 from dataclasses import dataclass
+from fractions import Fraction
+from math import lcm
 
 import numpy as np
 
-from ..core import FloatArray, IntArray, smooth_quantile, tail_levels
+from ..core import FloatArray, IntArray, least_calibration_size, tail_levels
+from ._evidence import TYPICAL_DECAY, Evidence, typical_tail_slope
 from ._penalty import mean_over_strata, tail_excess
 from ._problem import LengthCurve, SplitChoice, SplitProblem
+
+_LEAST_BLOCK = 8
+_FULL_BLOCK_UP_TO = 5_000
+_MOST_JUDGED = 10_000
+_ROOM_TO_GROW = 1.5
+_EVERY_SIZE_UP_TO = 2_000
+_TAIL_INDEX = 0.05
+_WEIGHT_OF_LATER_PILOTS = 0.8
+# One model's coverage strays by about 1/√n2. A small price on that gives near-ties to the larger n2.
+_PRICE_OF_SPREAD = 0.01
 
 
 @dataclass(frozen=True)
 class LengthPlanner:
-    """Minimise W(n1)·C(n2): the model's learning curve times the price of calibration. `split="auto"`."""
+    """Minimise the model's learning curve times the price of calibration. This is `split="auto"`.
+
+    Its pilots train on fewer than n rows in all, and on fewer than n/10 from 100,000 rows.
+    """
 
     def choose(self, problem: SplitProblem) -> SplitChoice:
-        n, block = (
-            problem.n_units,
-            min(
-                problem.pilot_block, problem.n_units // 10 if problem.n_units >= 100_000 else problem.n_units
-            ),
-        )
-        sizes = np.unique(
-            np.concatenate(
-                [
-                    np.arange(min(n, 3000)),
-                    np.geomspace(1, max(n - 1, 1), 300).astype(np.int64),
-                    [n // 2, n // 5],
-                ]
+        """Run the pilots, and take the size with the least predicted length."""
+        n = problem.n_units
+        block = min(problem.pilot_block, max(_FULL_BLOCK_UP_TO, n // 20))
+        stages: list[Evidence] = []
+        if block >= _LEAST_BLOCK:
+            stages += _pilots(problem, [block // 8, block // 4, block // 2], block)
+            reach = min(block + block // 2, n - int(_ROOM_TO_GROW * _best(problem, stages)[0]))
+            if reach - block >= block / 5:
+                stages += _pilots(problem, [block // 4, block // 2, block], reach)
+        size, curve = _best(problem, stages)
+        if not stages:
+            reason = "No pilot could be fitted, so this is the best split for a typical model."
+            return SplitChoice(size, reason)
+        reason = "More training rows would gain less than the smaller calibration set would cost."
+        if size == problem.least_calibration:
+            reason = "The level, the strata or your settings need this many calibration rows."
+        elif size > 0.9 * problem.most_calibration:
+            reason = (
+                "The model gains little from more rows, so calibration gets about all that no pilot read."
             )
-        )
-        width, decay = np.nan, 0.12
-        if block >= 20:
-            test = np.arange(int(block * 0.6), block)
-            small, large = problem.run_pilots([(np.arange(int(block * f)), test) for f in (0.15, 0.6)])
-            if small is not None and large is not None:
-                low, high = (float(smooth_quantile(np.sort(np.abs(v)), 0.8)) for v in (small, large))
-                if low > 0 and high > 0:
-                    width, decay = high, float(np.clip(0.6 * np.log(low / high) / np.log(4), 0.015, 0.6))
-        length = ((n - sizes) / max(0.6 * block, 1)) ** -decay * (1 + 0.4 * self._excess(problem, sizes))
-        allowed = (sizes >= problem.least_calibration) & (sizes <= problem.most_calibration)
-        best = int(sizes[allowed][np.argmin(length[allowed])]) if allowed.any() else problem.least_calibration
-        finite = np.isfinite(length) & (sizes >= problem.least_calibration)
-        curve = (
-            LengthCurve(sizes[finite], width * length[finite])
-            if np.isfinite(width) and finite.any()
-            else None
-        )
-        return SplitChoice(best, "This split has the least predicted length.", curve)
+        return SplitChoice(size, reason, curve)
 
-    def _excess(self, problem: SplitProblem, sizes: IntArray) -> FloatArray:
-        ends = [
-            end for level in problem.levels for end in tail_levels(level, problem.lower_tail_share) if end < 1
-        ]
-        counts = sizes if problem.strata is None else np.arange(problem.n_units + 1)
-        excess: FloatArray = np.mean([tail_excess(counts, end, 0.05) for end in ends], axis=0)
-        return excess if problem.strata is None else mean_over_strata(excess, problem.strata)[sizes]
+
+def _pilots(problem: SplitProblem, sizes: list[int], reach: int) -> list[Evidence]:
+    judged = np.arange(sizes[-1], min(reach, sizes[-1] + _MOST_JUDGED))
+    results = problem.run_pilots([(np.arange(size), judged) for size in sizes])
+    evidence = Evidence.of(sizes, results, signed=problem.lower_tail_share is not None)
+    return [] if evidence is None else [evidence]
+
+
+def _best(problem: SplitProblem, stages: list[Evidence]) -> tuple[int, LengthCurve | None]:
+    sizes = _candidates(problem)
+    lengths = np.array([_relative_length(problem, stages, level, sizes) for level in problem.levels])
+    finite = np.isfinite(lengths).all(axis=0)
+    most = problem.most_calibration
+    if problem.units_read and not stages:  # a model that refuses small samples should keep its rows
+        most = min(most, problem.n_units // 10)
+    allowed = finite & (sizes >= problem.least_calibration) & (sizes <= most)
+    if not allowed.any():
+        return problem.least_calibration, None
+    # Each level counts alike, whatever its width.
+    cost = np.log(lengths[:, allowed]).mean(axis=0) + _PRICE_OF_SPREAD / np.sqrt(sizes[allowed])
+    best = int(sizes[allowed][np.argmin(cost)])
+    if not stages:
+        return best, None
+    widths = np.array([stages[-1].width(level, problem.lower_tail_share) for level in problem.levels])
+    curve = LengthCurve(sizes[finite], widths @ lengths[:, finite] / len(widths))
+    return best, curve if widths.any() else None
+
+
+def _candidates(problem: SplitProblem) -> IntArray:
+    """Every small size; of the large ones, the troughs of the sawtooth and the usual fixed splits."""
+    n = problem.n_units
+    ends = [end for level in problem.levels for end in tail_levels(level, problem.lower_tail_share)]
+    period = lcm(*(end.denominator for end in ends))
+    period = period if period <= _EVERY_SIZE_UP_TO else 1
+    troughs = (
+        np.geomspace(_EVERY_SIZE_UP_TO, max(n, _EVERY_SIZE_UP_TO), 400).astype(np.int64) // period * period
+        - 1
+    )
+    named = [n - n // 2, n - 4 * n // 5, problem.least_calibration]
+    sizes = np.unique(np.concatenate([np.arange(_EVERY_SIZE_UP_TO), troughs, named]))
+    return sizes[(sizes >= 1) & (sizes <= max(0.9 * n, problem.least_calibration)) & (sizes < n)]
+
+
+def _relative_length(
+    problem: SplitProblem, stages: list[Evidence], level: Fraction, sizes: IntArray
+) -> FloatArray:
+    """The predicted length at each size, as a multiple of the largest pilot's."""
+    n, share = problem.n_units, problem.lower_tail_share
+    decay, anchor = TYPICAL_DECAY, n
+    if stages:
+        first, last = (stage.decay(float(level), n) for stage in (stages[0], stages[-1]))
+        decay = first ** (1 - _WEIGHT_OF_LATER_PILOTS) * last**_WEIGHT_OF_LATER_PILOTS
+        anchor = stages[-1].sizes[-1]
+
+    counts = sizes if problem.strata is None else np.arange(np.bincount(problem.strata + 1).max() + 1)
+    effective = np.maximum(
+        counts * problem.efficiency, np.minimum(counts, least_calibration_size(level, share))
+    )
+    penalties = []
+    for end in (end for end in tail_levels(level, share) if end < 1):
+        # One end of a signed interval lies about where the symmetric one with twice its misses does.
+        like = float(end) if share is None else max(2 * float(end) - 1, 0.5)
+        slope = np.mean([stage.tail_slope(like) for stage in stages] or [typical_tail_slope(like)])
+        penalties.append(slope * tail_excess(effective.astype(np.int64), end, _TAIL_INDEX))
+    penalty = np.mean(penalties, axis=0)
+    if problem.strata is not None:
+        penalty = mean_over_strata(penalty, problem.strata)[sizes]
+    return np.asarray(((n - sizes) / anchor) ** -decay * (1 + penalty))

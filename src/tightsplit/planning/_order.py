@@ -44,6 +44,10 @@ class RowOrder:
         """How many rows the first `position` units hold."""
         return position if self.units is None else int(np.searchsorted(self.units, position))
 
+    def units_before(self, n_rows: int) -> int:
+        """How many whole units the first `n_rows` rows hold."""
+        return n_rows if self.units is None else int(self.units[n_rows])
+
     def leaders(self) -> IntArray:
         """One row of each unit, in order."""
         return self.rows if self.units is None else self.rows[np.flatnonzero(np.diff(self.units, prepend=-1))]

@@ -30,10 +30,10 @@ def tail_excess(n_calibration: IntArray, level: Fraction, tail_index: float) -> 
 
 
 def mean_over_strata(cost_by_size: FloatArray, strata: IntArray) -> FloatArray:
-    """The cost, averaged over rows, when the last 0, 1, ..., n units calibrate and each stratum pays its own.
+    """The mean cost of a row when the last 0, 1, ..., n units calibrate and each stratum pays its own.
 
     One more calibration unit changes the cost of its stratum alone, so the curve is a running sum.
-    Units of stratum -1 are left out. Infinite costs count as zero: the caller rules those sizes out.
+    Units of stratum -1 are left out.
     """
     backwards = strata[::-1] + 1
     counts = np.bincount(backwards)
@@ -41,6 +41,10 @@ def mean_over_strata(cost_by_size: FloatArray, strata: IntArray) -> FloatArray:
     order = np.argsort(backwards.astype(np.min_scalar_type(len(counts))), kind="stable")
     arrival[order] = np.arange(len(backwards)) - np.repeat(np.cumsum(counts) - counts, counts)
     counts[0] = 0
-    steps = np.diff(np.where(np.isfinite(cost_by_size), cost_by_size, 0.0))
+    finite = np.isfinite(cost_by_size)
+    steps = np.diff(np.where(finite, cost_by_size, 0.0))
     shares = counts / max(counts.sum(), 1)
-    return np.cumsum(np.concatenate([[0.0], shares[backwards] * steps[arrival]]))
+    cost = np.cumsum(np.concatenate([[0.0], shares[backwards] * steps[arrival]]))
+    still_infinite = np.flatnonzero((backwards > 0) & ~finite[arrival])
+    cost[: still_infinite.max(initial=0) + 1] = np.inf
+    return cost

@@ -10,8 +10,9 @@ from ._constant import Absolute, Asymmetric
 from ._features import Features
 from ._learned import Auto, Quantile, Recentred, Scaled
 from ._names import resolve_shape
-from ._protocol import HeldOut, IntervalShape, ShapeLearner, TrainingRows
+from ._protocol import Frame, HeldOut, IntervalShape, ShapeLearner, TrainingRows
 from ._quantile_models import QuantileModels
+from ._rival import rival_residuals
 from ._table import TidyTable
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "Auto",
     "ClassScore",
     "Features",
+    "Frame",
     "HeldOut",
     "IntervalShape",
     "Quantile",
@@ -34,4 +36,5 @@ __all__ = [
     "TrainingRows",
     "resolve_class_score",
     "resolve_shape",
+    "rival_residuals",
 ]

@@ -7,9 +7,13 @@ from fractions import Fraction
 from types import MappingProxyType
 from typing import Any, Literal, Protocol, runtime_checkable
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core import FloatArray, IntArray, Thresholds
+from ..core import FloatArray, IntArray, Thresholds, take_rows
+
+Frame = tuple[FloatArray, FloatArray | float, FloatArray | float]
+"""Each row's centre, and its scales below and above the centre."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,20 +26,23 @@ class HeldOut:
         X: The rows, in the form that the user gave them, shuffled.
         y: Their targets.
         prediction: The held-out predictions.
-        units: Each row's group, rising along the rows. Keep a group on one side of any split.
-        model_rows: How many rows those copies were trained on; 0 for a model fitted beforehand.
+        units: Each row's group, numbered from 0 along the rows. Keep a group on one side of any split.
     """
 
     X: Any
     y: FloatArray
     prediction: FloatArray
     units: IntArray
-    model_rows: int = 0
 
     @property
     def residuals(self) -> FloatArray:
         """Target minus prediction."""
         return self.y - self.prediction
+
+    def take(self, rows: IntArray) -> "HeldOut":
+        """Some of the rows, in their order."""
+        units = np.unique(self.units[rows], return_inverse=True)[1]
+        return HeldOut(take_rows(self.X, rows), self.y[rows], self.prediction[rows], units)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +57,8 @@ class TrainingRows:
         seed: For any randomness.
         held_out: Call it for out-of-fold predictions, which cost further fits of the model. It gives None
             if the model cannot be fitted on a part of the rows.
-        fit: Call it with an estimator for a seeded copy that is trained like the model itself.
+        fit: `fit(estimator)` gives a seeded copy, trained like the model itself.
+            `fit(estimator, held_out, target)` trains it on the held-out rows for another target.
     """
 
     X: Any
@@ -59,7 +67,7 @@ class TrainingRows:
     n_calibration: int
     seed: int
     held_out: Callable[[], HeldOut | None]
-    fit: Callable[[Any], Any]
+    fit: Callable[..., Any]
 
 
 @runtime_checkable
@@ -107,8 +115,6 @@ class IntervalShape(ABC):
         Thresholds broadcast against the rows, so each bound has shape (levels, rows).
         """
 
-    def location_and_scales(
-        self, X: Any, prediction: FloatArray
-    ) -> tuple[FloatArray, FloatArray | float, FloatArray | float]:
+    def location_and_scales(self, X: Any, prediction: FloatArray) -> Frame:
         """The centre of each row's predictive distribution, and its scale below and above the centre."""
         return prediction, 1.0, 1.0

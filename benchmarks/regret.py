@@ -1,0 +1,87 @@
+"""Split regret: how much longer the mean `absolute` interval is than at the best split in hindsight."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+from cases import CASES, MODELS, UNSEEN_CASES, argument_parser, draw
+from joblib import Memory, Parallel, delayed
+from scipy.special import betainc
+
+from tightsplit import conformal_rank, plan_split
+from tightsplit.planning import SubsamplePlanner
+
+LEVEL = 0.9
+TRAINING_SHARES = np.array([0.35, 0.5, 0.65, 0.8, 0.97])
+
+
+def mean_sorted_residuals(data, name, n_rows, model, shuffles):
+    """For each training share, the sorted absolute test residuals averaged over shuffles."""
+    total = 0
+    for seed in range(1000, 1000 + shuffles):
+        X, y, X_test, y_test = draw(data, name, n_rows, seed)
+        fits = (MODELS[model]().fit(X[:size], y[:size]) for size in (TRAINING_SHARES * n_rows).astype(int))
+        total += np.array([np.sort(np.abs(y_test - fit.predict(X_test))) for fit in fits])
+    return total / shuffles
+
+
+def true_regret(residuals, n_rows):
+    """The regret at each calibration size 0, 1, ..., infinite where the interval is."""
+    sizes = np.arange(9, int((1 - TRAINING_SHARES[0]) * n_rows) + 1)
+    ranks = conformal_rank(sizes, LEVEL)[:, None]
+    knots = np.linspace(0, 1, residuals.shape[1] + 1)
+    thresholds = np.diff(betainc(ranks, sizes[:, None] + 1 - ranks, knots)) @ residuals.T
+    quadratics = np.polyfit(np.log(TRAINING_SHARES), np.log(thresholds.T), 2)
+    length = np.exp(np.polyval(quadratics, np.log(1 - sizes / n_rows)))
+    return np.concatenate([np.full(9, np.inf), length / length.min() - 1])
+
+
+def paper_planner(model, n_features):
+    exponents = {"ridge": 1, "neighbours": 1 + n_features / 4}
+    return SubsamplePlanner(exponent=exponents.get(model, 1 + n_features / 2))
+
+
+def run_case(data, name, n_rows, model, arguments):
+    warnings.simplefilter("ignore")
+    cached = Memory(arguments.cache, verbose=0).cache(mean_sorted_residuals)
+    regret = true_regret(cached(data, name, n_rows, model, arguments.truth_shuffles), n_rows)
+    records = []
+    for seed in range(arguments.shuffles):
+        X, y, _, _ = draw(data, name, n_rows, seed)
+        splits = {"50/50": 0.5, "75/25": 0.75, "80/20": 0.8, "90/10": 0.9, "default": "auto"}
+        if not arguments.without_paper:
+            splits["paper"] = paper_planner(model, X.shape[1])
+        for method, split in splits.items():
+            plan = plan_split(MODELS[model](), X, y, LEVEL, split, seed, interval_shape="absolute")
+            loss = regret[min(plan.n_calibration, len(regret) - 1)]
+            records.append((f"{name}/{n_rows}", model, method, 100 * loss, plan.rows_fitted / n_rows))
+    return records
+
+
+def main():
+    parser = argument_parser(__doc__)
+    parser.add_argument("--models", nargs="+", default=["ridge", "neighbours", "boosting"], choices=MODELS)
+    parser.add_argument("--unseen", action="store_true", help="cases that no constant was tuned on")
+    parser.add_argument("--shuffles", type=int, default=10)
+    parser.add_argument("--truth-shuffles", type=int, default=30)
+    parser.add_argument("--without-paper", action="store_true")
+    parser.add_argument("--cache", help="a folder that keeps the true curves between runs")
+    arguments = parser.parse_args()
+    results = Parallel(arguments.jobs)(
+        delayed(run_case)(arguments.data, name, n_rows, model, arguments)
+        for name, n_rows in (UNSEEN_CASES if arguments.unseen else CASES)
+        for model in arguments.models
+    )
+    runs = pd.DataFrame([r for records in results for r in records], columns=["case", "model", "split", "regret", "fitted"])
+    by_case = runs.groupby(["case", "model", "split"]).regret.mean().unstack()
+    print(by_case.round(2).to_string(), end="\n\n")
+    summary = {
+        "mean regret, %": by_case.mean(),
+        "worst case, %": by_case.max(),
+        "most rows fitted / n": runs.groupby("split").fitted.max(),
+    }
+    print(pd.DataFrame(summary).round(2).to_string())
+
+
+if __name__ == "__main__":
+    main()

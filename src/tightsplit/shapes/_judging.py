@@ -1,0 +1,65 @@
+"""Estimating, on held-out training rows, what a shape will cost once it is calibrated."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from ..core import FloatArray, IntArray, conformal_rank, least_calibration_size, rank_weights
+from ._local import local_bounds, local_scores
+from ._protocol import Frame
+
+_BLOCKS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """Held-out rows, and the calibration that is to come."""
+
+    prediction: FloatArray
+    y: FloatArray
+    units: IntArray
+    levels: tuple[Fraction, ...]
+    n_calibration: int
+
+    def width_and_cost(self, frame: Frame) -> tuple[float, float]:
+        """The expected mean width, and the cost by which shapes are ranked.
+
+        The cost is the mean of log width and log interval score, so that width is not bought by giving up
+        on hard rows.
+        """
+        scores = np.sort(local_scores(frame, self.prediction, self.y))
+        widths, interval_scores = [], []
+        for level, weights in zip(self.levels, self._threshold_weights, strict=True):
+            lower, upper = local_bounds(frame, self.prediction, float(weights @ scores))
+            missed_by = np.maximum(np.maximum(lower - self.y, self.y - upper), 0).mean()
+            widths.append((upper - lower).mean())
+            interval_scores.append(widths[-1] + 2 * missed_by / float(1 - level))
+        cost = np.log(np.maximum([widths, interval_scores], np.finfo(float).tiny)).mean()
+        return float(np.mean(widths)), float(cost)
+
+    def standard_error(self, frame: Frame, rival: Frame) -> float:
+        """Of the difference in cost, by a jackknife over blocks of units."""
+        differences = []
+        for block in range(_BLOCKS):
+            kept = self.units % _BLOCKS != block
+            judge = Judge(
+                self.prediction[kept], self.y[kept], self.units[kept], self.levels, self.n_calibration
+            )
+            costs = [judge.width_and_cost(_of_rows(candidate, kept))[1] for candidate in (frame, rival)]
+            differences.append(costs[0] - costs[1])
+        return float(np.sqrt((_BLOCKS - 1) * np.var(differences)))
+
+    @cached_property
+    def _threshold_weights(self) -> list[FloatArray]:
+        sizes = [max(self.n_calibration, least_calibration_size(level)) for level in self.levels]
+        return [
+            rank_weights(len(self.y), conformal_rank(size, level), size)
+            for size, level in zip(sizes, self.levels, strict=True)
+        ]
+
+
+def _of_rows(frame: Frame, kept: np.ndarray) -> Frame:
+    centre, below, above = (np.broadcast_to(part, kept.shape)[kept] for part in frame)
+    return centre, below, above
