@@ -19,7 +19,7 @@ def concrete(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table.to_csv("concrete.csv", index=False)
     monkeypatch.setattr("sklearn.datasets.fetch_openml", lambda **_: (table.iloc[:, :-1], table["strength"]))
-    monkeypatch.setattr(_studies, "ReLUNetworkRegressor", partial(ReLUNetworkRegressor, width=4, epochs=1))
+    monkeypatch.setattr(_studies, "ReLUNetworkRegressor", partial(ReLUNetworkRegressor, width=4, epochs=3))
     return table
 
 
@@ -44,12 +44,16 @@ def test_both_figures_and_their_numbers(tmp_path, capsys):
 def test_a_file_gives_what_the_loader_gives_and_a_second_run_resumes(tmp_path, capsys, concrete):
     assert main(FIGURE_2) == 0
     first = capsys.readouterr().out
-    concrete[["strength", *"abcde"]].to_csv("saved.csv", index=False, sep=";", decimal=",")
-    assert main([*FIGURE_2, "--data", "saved.csv", "--target", "Strength"]) == 0
+    concrete[["strength", *"abcde"]].assign(remark="dry").to_csv(
+        "saved.csv", index=False, sep=";", decimal=","
+    )
+    assert main([*FIGURE_2, "--data", "saved.csv"]) == 0
     second = capsys.readouterr()
     assert "Resuming: 100%" in second.err
     assert second.out == first
     assert "concrete: best share, n = 824" in first
+    assert main([*FIGURE_2, "--data", "saved.csv", "--target", "A"]) == 0
+    assert "Predicting 'a'" in capsys.readouterr().err
 
 
 def test_without_a_connection_the_way_out_is_named(tmp_path, capsys, monkeypatch):
@@ -66,7 +70,8 @@ def test_without_a_connection_the_way_out_is_named(tmp_path, capsys, monkeypatch
     ("change", "message"),
     [
         (lambda table: table.head(100), "at least 805 rows"),
-        (lambda table: table.assign(b="sand"), "'b' does not"),
+        (lambda table: table.assign(strength="high"), "'strength' is not"),
+        (lambda table: table.rename(columns={"strength": "y"}), "--target COLUMN"),
         (lambda table: table.assign(c=table["c"].where(table.index != 3)), "'c' has no value in row 5"),
     ],
 )

@@ -73,6 +73,7 @@ def test_scikit_learn_conventions(model):
     check_estimator(model)
 
 
+@pytest.mark.filterwarnings("error")
 def test_network_learns_f1():
     X, y = make_data(1500, "f1", random_state=5)
     model = ReLUNetworkRegressor(random_state=0).fit(X[:500], 1000 * y[:500])

@@ -17,7 +17,7 @@ CONCRETE = make_data(1030, "f1", random_state=0)
 
 @pytest.fixture(autouse=True)
 def _brief_training(monkeypatch):
-    monkeypatch.setattr(_studies, "ReLUNetworkRegressor", partial(ReLUNetworkRegressor, width=4, epochs=1))
+    monkeypatch.setattr(_studies, "ReLUNetworkRegressor", partial(ReLUNetworkRegressor, width=4, epochs=3))
 
 
 def test_the_linear_study_matches_plain_split_conformal():

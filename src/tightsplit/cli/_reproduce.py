@@ -1,6 +1,7 @@
 """`tightsplit reproduce`: the paper's two figures, and their numbers."""
 
 import math
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,9 +16,11 @@ from ._terminal import note, progress, say, say_json, say_table
 from ._workers import workers
 
 # Repeats of the linear and kernel rows, and of everything with a network.
-_FULL, _QUICK = (1000, 80), (100, 4)
+_FULL, _QUICK = (1000, 80), (100, 5)
 _STEPS = 1000
 _DPI = 110
+# What the common copies of the data call their target.
+_STRENGTH = re.compile("strength|mpa$|^target$", re.IGNORECASE)
 
 
 def reproduce(
@@ -31,7 +34,8 @@ def reproduce(
         Path | None, Option(metavar="FILE", help="The concrete data. Without it, OpenML's copy is fetched.")
     ] = None,
     target: Annotated[
-        str | None, Option(metavar="COLUMN", help="The strength column of --data, if not the last.")
+        str | None,
+        Option(metavar="COLUMN", help="The strength column of --data, if its name does not say so."),
     ] = None,
     quick: Annotated[
         bool, Option("--quick", help=f"A rough run of {_QUICK[0]} repeats, and {_QUICK[1]} for networks.")
@@ -103,14 +107,21 @@ def _concrete(data: Path | None, target: str | None) -> tuple[Any, Any]:
             ) from error
     table = io.read_table(data)
     names = list(table.columns)
-    for name in names:
-        if table[name].dtype.kind != "f":
-            raise ValueError(f"{data}: every column must hold numbers, and {name!r} does not.")
-        if table[name].isna().any():
-            raise ValueError(f"{data}: {name!r} has no value in row {table[name].isna().idxmax()}.")
-    strength = table.pop(
-        names[-1] if target is None else io.find_column(str(data), names, target, "--target")
-    )
+    if target is None:
+        likely = [name for name in names if _STRENGTH.search(name)]
+        if len(likely) != 1:
+            raise ValueError(f"{data}: name the column that holds the strength, with --target COLUMN.")
+        target = likely[0]
+    target = io.find_column(str(data), names, target, "--target")
+    if others := [name for name in names if table[name].dtype.kind != "f"]:
+        if target in others:
+            raise ValueError(f"{data}: the strength must be numbers, and {target!r} is not.")
+        note(f"Leaving out what is not numbers: {', '.join(map(repr, others))}.")
+        table = table.drop(columns=others)
+    for name, missing in table.isna().items():
+        if missing.any():
+            raise ValueError(f"{data}: {name!r} has no value in row {missing.idxmax()}.")
+    strength = table.pop(target)
     note(f"Predicting {strength.name!r} from {table.shape[1]} columns of {len(table):,} rows.")
     return table, strength
 

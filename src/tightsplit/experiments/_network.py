@@ -1,12 +1,11 @@
 """The paper's ReLU networks, on scikit-learn's `MLPRegressor`."""
 
-import warnings
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -23,7 +22,7 @@ class ReLUNetworkRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     Args:
         hidden_layers: The paper has one up to 300 rows in all, and two from 500.
         width: Units in each hidden layer.
-        epochs: Passes over the training rows.
+        epochs: Passes over the training rows, 3 or more.
         learning_rate: Adam's step size.
         random_state: Seeds the initial weights.
 
@@ -47,6 +46,9 @@ class ReLUNetworkRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Standardise the rows and train the network on them."""
+        for name, least in (("hidden_layers", 1), ("epochs", 3)):
+            if not isinstance(count := getattr(self, name), Integral) or count < least:
+                raise ValueError(f"{name} must be a whole number, {least} or more; got {count!r}.")
         features, target = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         self.scaler_ = StandardScaler().fit(features)
         self.target_mean_, self.target_scale_ = float(target.mean()), float(target.std()) or 1.0
@@ -55,12 +57,19 @@ class ReLUNetworkRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             batch_size=len(target),
             shuffle=False,
             learning_rate_init=self.learning_rate,
-            max_iter=self.epochs,
-            n_iter_no_change=self.epochs,
+            # Running into max_iter would warn. Under this tolerance no epoch after the first counts as
+            # progress, so training stops quietly after exactly n_iter_no_change + 2 of them.
+            tol=1e30,
+            n_iter_no_change=self.epochs - 2,
+            max_iter=self.epochs + 1,
             random_state=self.random_state,
         )
         standard_target = ((target - self.target_mean_) / self.target_scale_).astype(np.float32)
-        self.network_ = _train(network, self._standardise(features), standard_target)
+        network.fit(self._standardise(features), standard_target)
+        # MLPRegressor swallows Ctrl-C and returns a half-trained network, which must not pass for a result.
+        if network.n_iter_ < self.epochs:
+            raise KeyboardInterrupt
+        self.network_ = network
         return self
 
     def predict(self, X: ArrayLike) -> FloatArray:
@@ -71,13 +80,3 @@ class ReLUNetworkRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _standardise(self, features: FloatArray) -> NDArray[np.float32]:
         return np.asarray((features - self.scaler_.mean_) / self.scaler_.scale_, dtype=np.float32)
-
-
-def _train(network: MLPRegressor, X: NDArray[np.float32], y: NDArray[np.float32]) -> MLPRegressor:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # stopping at the last epoch is the recipe
-        network.fit(X, y)
-    # MLPRegressor swallows Ctrl-C and returns a half-trained network, which must not pass for a result.
-    if network.n_iter_ < network.max_iter:
-        raise KeyboardInterrupt
-    return network
