@@ -101,7 +101,7 @@ def test_calibration_rows_do_not_touch_the_plan(shape):
     X, y = make_data(600, "f1", "lognormal", random_state=1)
     model = ConformalRegressor(KNeighborsRegressor(), split="subsample", interval_shape=shape, random_state=0)
     plan = model.fit(X, y).plan_
-    assert "Subsampling (5 × 60 rows)" in plan.reason
+    assert "Subsampling (5 subsets of 60)" in plan.reason
     assert "exponent 2.25" in plan.reason
     X[plan.calibration_indices], y[plan.calibration_indices] = 7.0, -1e6
     again = model.fit(X, y).plan_
@@ -111,7 +111,7 @@ def test_calibration_rows_do_not_touch_the_plan(shape):
 
 def test_small_tables_get_fewer_subsets_and_then_an_even_split():
     X, y = make_data(60, random_state=2)
-    assert "(2 × 15 rows)" in plan_split(Ridge(), X, y, split="subsample", random_state=0).reason
+    assert "(2 subsets of 15)" in plan_split(Ridge(), X, y, split="subsample", random_state=0).reason
     tiny = plan_split(Ridge(), X[:24], y[:24], split="subsample", random_state=0)
     assert (tiny.n_calibration, "split evenly" in tiny.reason) == (12, True)
 

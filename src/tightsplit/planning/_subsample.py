@@ -81,7 +81,7 @@ class SubsamplePlanner:
         else:
             share = found.share
             reason = (
-                f"Subsampling ({fitting.n_subsets} × {found.subsample_size:,} rows) found a best "
+                f"Subsampling ({fitting.n_subsets} subsets of {found.subsample_size:,}) found a best "
                 f"training share of {found.subsample_share:.1%}, which the exponent {found.exponent:.3g} "
                 f"carries to {share:.1%}."
             )
