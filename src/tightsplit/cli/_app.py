@@ -5,6 +5,11 @@ from typing import Annotated
 import typer
 
 from .. import __version__
+from ._audit import audit
+from ._demo import demo
+from ._fit import fit
+from ._plan import plan
+from ._predict import predict
 from ._reproduce import reproduce
 from ._terminal import say
 from ._theory import theory
@@ -35,5 +40,10 @@ def _tightsplit(
 
 
 # One line a command, in the order of the help page.
+app.command()(demo)
+app.command()(plan)
+app.command()(fit)
+app.command()(predict)
+app.command()(audit)
 app.command()(theory)
 app.command()(reproduce)

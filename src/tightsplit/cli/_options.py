@@ -57,10 +57,12 @@ def parse_shares(texts: Iterable[str] | None, option: str = "--level") -> list[f
     return list(dict.fromkeys(shares))
 
 
-def check_outputs(*outputs: Path | None, inputs: Iterable[Path | None] = ()) -> None:
+def check_outputs(*outputs: Path | None, inputs: Iterable[Path | None] = (), to_files: bool = False) -> None:
     """Refuse, before any work, an output that cannot be written or is an input or another output."""
     taken = [(path, "is read by this command") for path in inputs if path is not None]
     for output in outputs:
+        if to_files and str(output) == "-":
+            raise ValueError("This command prints its summary, so its outputs need file names, not '-'.")
         if output is None or str(output) == "-":
             continue
         io.require_writable(output)

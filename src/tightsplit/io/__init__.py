@@ -17,9 +17,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ._atomic import atomic_write, require_writable
     from ._columns import Column, ColumnReader, choose_columns, read_table
+    from ._copying import ColumnCopier
     from ._model_file import ModelFileError, load, load_metadata, save
-    from ._names import find_column, find_columns
-    from ._options import ReadOptions, TableError
+    from ._names import find_column, find_columns, has_column
+    from ._options import MAX_CELLS, ReadOptions, TableError, listed, quoted
     from ._table import Table, open_table
     from ._writing import output_format, table_writer
 
@@ -30,14 +31,19 @@ _HOME = {
     "ColumnReader": "_columns",
     "choose_columns": "_columns",
     "read_table": "_columns",
+    "ColumnCopier": "_copying",
     "ModelFileError": "_model_file",
     "load": "_model_file",
     "load_metadata": "_model_file",
     "save": "_model_file",
     "find_column": "_names",
     "find_columns": "_names",
+    "has_column": "_names",
     "ReadOptions": "_options",
     "TableError": "_options",
+    "MAX_CELLS": "_options",
+    "listed": "_options",
+    "quoted": "_options",
     "Table": "_table",
     "open_table": "_table",
     "output_format": "_writing",
@@ -45,7 +51,9 @@ _HOME = {
 }
 
 __all__ = [
+    "MAX_CELLS",
     "Column",
+    "ColumnCopier",
     "ColumnReader",
     "ModelFileError",
     "ReadOptions",
@@ -55,10 +63,13 @@ __all__ = [
     "choose_columns",
     "find_column",
     "find_columns",
+    "has_column",
+    "listed",
     "load",
     "load_metadata",
     "open_table",
     "output_format",
+    "quoted",
     "read_table",
     "require_writable",
     "save",

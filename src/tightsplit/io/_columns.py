@@ -62,6 +62,7 @@ class ColumnReader:
     """Reads some columns from a table's cells, chunk after chunk.
 
     Attributes:
+        table: Where the cells come from.
         columns: The columns, with what their first values have shown about how they are written.
         sources: The table's own name for each.
     """
@@ -69,8 +70,8 @@ class ColumnReader:
     def __init__(self, table: Table, columns: Iterable[Column]) -> None:
         self.columns = {column.name: column for column in columns}
         self.sources = match_columns(table.name, table.names, list(self.columns))
-        self._table, self._options = table, table.options
-        self._date_orders = dict.fromkeys(self.columns, table.options.date_order)
+        self.table, self._options = table, table.options
+        self._date_orders: dict[str, str | None] = dict.fromkeys(self.columns, table.options.date_order)
         self._missing_numbers = [
             value
             for number in filter(None, map(parse_number, table.options.missing))
@@ -99,7 +100,7 @@ class ColumnReader:
             codes, distinct = distinct_cells(cells)
             cell = error.cell if error.cell in distinct else next(filter(parse_number, distinct))
             row = cells.index[np.argmax(codes == distinct.index(cell))]
-            place = f"{self._table.name}, row {row}, column {quoted(cells.name)}"
+            place = f"{self.table.name}, row {row}, column {quoted(cells.name)}"
             raise TableError(f"{place}: {quoted(cell)} {error.problem.replace('{row}', str(row))}") from None
         values = np.array([known.get(cell, np.nan) for cell in distinct], dtype=np.float64)[codes]
         if kind == "date":
@@ -114,11 +115,11 @@ class ColumnReader:
                 infinite = str(values[np.isinf(values)][0])
                 if infinite not in self._options.missing:
                     raise CellError(
-                        infinite, f"is not a finite number. Pass --missing={infinite} to skip it."
+                        infinite, f"is not finite. If it means no value, pass --missing={infinite}."
                     )
                 return None
             return values
-        mark = self._options.decimal or self._table.decimals.get(".")
+        mark = self._options.decimal or self.table.decimals.get(".")
         return plain_numbers(cells.tolist(), mark) if mark else None
 
     def _without_codes(self, values: FloatArray) -> FloatArray:
@@ -161,7 +162,7 @@ class ColumnReader:
 
     def _numbers(self, name: str, numbers: dict[str, Number]) -> dict[str, float]:
         column = self.columns[name]
-        assumed = ({",": column.decimal} if column.decimal else {}) | self._table.decimals
+        assumed = ({",": column.decimal} if column.decimal else {}) | self.table.decimals
         values = dict(zip(numbers, number_values(numbers, self._options.decimal, assumed), strict=True))
         for cell, value in values.items():
             if np.isinf(value):
@@ -202,7 +203,7 @@ def _stray(column: Column, cell: str) -> CellError:
     return CellError(
         cell,
         f"is not {_NOUNS[column.kind]}, as the column's other values are. Correct it, or pass "
-        f"--missing={quoted(cell)} if it means no value{retype}, or --skip-rows {{row}} to leave out the row.",
+        f"--missing={quoted(cell)} if it means no value{retype}, or --skip-rows {{row}} to leave it out.",
     )
 
 

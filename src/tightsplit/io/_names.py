@@ -21,6 +21,11 @@ def _matches(wanted: str, names: Sequence[str]) -> list[str]:
     return [wanted] if wanted in names else [name for name in names if fold(name) == fold(wanted)]
 
 
+def has_column(names: Sequence[str], wanted: str) -> bool:
+    """Whether a name matches any of these."""
+    return bool(_matches(wanted, names))
+
+
 def _suggestion(wanted: str, names: Sequence[str]) -> str:
     folded = {fold(name): name for name in names}
     close = get_close_matches(fold(wanted), folded, n=1) or [name for name in folded if fold(wanted) in name]

@@ -67,16 +67,27 @@ def parse_number(cell: str) -> Number | None:
 
 def plain_numbers(cells: list[Any], mark: str) -> FloatArray | None:
     """The cells as floats, quickly, if each is bare digits with this decimal mark or a usual gap."""
+    spell_gap: Any = _GAPS.get
     try:
         text = "\n".join(cells)
         if "_" in text or mark.translate(_SWAP_MARKS) in text or text.count("\n") >= len(cells):
             return None
         if mark == ",":
             cells = text.replace(",", ".").split("\n")
-        values = np.fromiter(map(float, map(_GAPS.get, cells, cells)), np.float64, len(cells))
+        values = np.fromiter(map(float, map(spell_gap, cells, cells)), np.float64, len(cells))
     except (TypeError, ValueError):
         return None
     return None if np.isinf(values).any() else values
+
+
+def with_decimal_point(cell: str) -> str:
+    """A number that has a decimal comma, with a point instead. Any other text is left alone.
+
+    >>> with_decimal_point("1.234,50 €"), with_decimal_point("1.2.2024")
+    ('1234.50 €', '1.2.2024')
+    """
+    number = parse_number(cell.strip())
+    return cell.replace(".", "").replace(",", ".") if number and "," in number.readings else cell
 
 
 def decimal_marks(numbers: Iterable[Number]) -> set[str]:

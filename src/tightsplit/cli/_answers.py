@@ -1,0 +1,115 @@
+"""The columns that `predict` adds: intervals, quantiles and probabilities, or sets of classes."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core import FloatArray, as_levels, percent
+from ..io import Column, TableError, has_column
+from ._recipe import NewRows
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What was asked for beside the prediction. Without `levels`, the model's own are used."""
+
+    levels: list[float]
+    quantiles: list[float]
+    cdf: list[float]
+    p_values: bool
+
+
+class Answers:
+    """Gives a model's answers for one chunk of rows after another. It takes the model over."""
+
+    def __init__(self, model: Any, wanted: Wanted) -> None:
+        self.model, self.wanted = model, wanted
+        self.levels = wanted.levels or [float(level) for level in as_levels(model.confidence_level)]
+        self._suffixes = [f"_{percent(level)[:-1]}" if len(self.levels) > 1 else "" for level in self.levels]
+        self._adapts = hasattr(model, "replay")
+        if (wanted.quantiles or wanted.cdf) and not hasattr(model, "predict_quantiles"):
+            raise ValueError("--quantile and --cdf need a regression model made without --cv or --adaptive.")
+        if wanted.p_values and not hasattr(model, "predict_set"):
+            raise ValueError("--p-values needs a model of classes.")
+        if wanted.levels and self._adapts:
+            raise ValueError(
+                "An --adaptive model keeps to the levels that it was fitted with; leave out --level."
+            )
+        if not self._adapts:
+            model.estimator_ = _AskedOnce(model.estimator_)
+
+    def __call__(self, rows: NewRows, cells: pd.DataFrame, X: pd.DataFrame) -> dict[str, Any]:
+        conditions = rows.conditions(cells)
+        columns = {"prediction": self.model.predict(X)}
+        if hasattr(self.model, "predict_set"):
+            return columns | self._sets(X, conditions)
+        if self._adapts:
+            bounds = self._adapted(rows, cells, X).reshape(len(X), 2, -1)
+        else:
+            bounds = self.model.predict_interval(X, self.levels, **conditions)
+        for position, suffix in enumerate(self._suffixes):
+            columns[f"lower{suffix}"], columns[f"upper{suffix}"] = bounds[:, :, position].T
+        if self.wanted.quantiles:
+            values = self.model.predict_quantiles(X, self.wanted.quantiles, **conditions)
+            columns |= {f"quantile_{q:.12g}": values[:, at] for at, q in enumerate(self.wanted.quantiles)}
+        if self.wanted.cdf:
+            values = self.model.predict_cdf(X, [self.wanted.cdf], **conditions)
+            columns |= {f"p_at_most_{y:.15g}": values[:, at] for at, y in enumerate(self.wanted.cdf)}
+        return columns
+
+    def _sets(self, X: pd.DataFrame, conditions: dict[str, Any]) -> dict[str, Any]:
+        classes = np.array([str(label) for label in self.model.classes_.tolist()], dtype=object)
+        joiner = next((mark for mark in "|;/" if not any(mark in label for label in classes)), "\n")
+        sets, columns = self.model.predict_set(X, self.levels, **conditions), {}
+        for position, suffix in enumerate(self._suffixes):
+            distinct, codes = np.unique(sets[:, :, position], axis=0, return_inverse=True)
+            texts = np.array([joiner.join(classes[members]) for members in distinct], dtype=object)
+            columns[f"set{suffix}"] = texts[codes.ravel()]
+            columns[f"set_size{suffix}"] = sets[:, :, position].sum(axis=1)
+        if self.wanted.p_values:
+            p_values = self.model.predict_p_values(X, **conditions)
+            columns |= {f"p_value_{label}": p_values[:, at] for at, label in enumerate(classes)}
+        return columns
+
+    def _adapted(self, rows: NewRows, cells: pd.DataFrame, X: pd.DataFrame) -> FloatArray:
+        """Each row's interval from the targets above it. Rows without a target teach nothing."""
+        target: Column | None = rows.recipe.target
+        if target is None or not has_column(rows.table.names, target.name):
+            return np.asarray(self.model.predict_interval(X))
+        y = rows.target(cells).to_numpy()
+        cuts = [0, *(np.flatnonzero(np.diff(np.isnan(y))) + 1), len(y)]
+        return np.concatenate(
+            [
+                self.model.predict_interval(X.iloc[start:stop])
+                if np.isnan(y[start])
+                else self.model.replay(X.iloc[start:stop], y[start:stop])
+                for start, stop in pairwise(cuts)
+            ]
+        )
+
+
+def require_new_names(rows: NewRows, added: list[str], kept: list[str]) -> None:
+    if taken := [name for name in added if name in kept]:
+        raise TableError(
+            f"{rows.table.name} already has a column {taken[0]!r}. Name the new columns apart with --prefix, "
+            "as in --prefix new_, or --drop the old ones."
+        )
+
+
+class _AskedOnce:
+    """A fitted model that remembers its last prediction, which intervals and quantiles each ask for again."""
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+        self._X = self._prediction = None
+
+    def predict(self, X: Any) -> Any:
+        if X is not self._X:
+            self._X, self._prediction = X, self._model.predict(X)
+        return self._prediction
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._model, name)

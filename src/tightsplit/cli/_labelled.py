@@ -1,0 +1,131 @@
+"""A table's labelled rows, with the part that each column plays."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..io import Column, Table, TableError, choose_columns, find_column, find_columns, quoted
+from ._fit_options import Roles
+from ._recipe import NewRows, Recipe, class_labels, require_values
+
+_MOST_CLASSES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledRows:
+    """The rows that have a target, in time order if there is one. No input has been typed yet.
+
+    Attributes:
+        table: Where they came from.
+        cells: Their cells, indexed by row number in the file.
+        y: Their targets.
+        arguments: The strata, groups and weights, as `fit` takes them.
+        candidates: The columns that may become inputs.
+        recipe: All of the recipe but the inputs.
+        n_unlabelled: How many rows were dropped for having no target.
+    """
+
+    table: Table
+    cells: pd.DataFrame
+    y: Any
+    arguments: dict[str, Any]
+    candidates: list[str]
+    recipe: Recipe
+    n_unlabelled: int
+
+    @property
+    def classify(self) -> bool:
+        return self.recipe.target is not None and self.recipe.target.kind == "category"
+
+
+def labelled_rows(table: Table, roles: Roles, task: str | None) -> LabelledRows:
+    """Find the columns that the options name, and only then read the table."""
+
+    def find(wanted: str | None, option: str) -> str | None:
+        return None if wanted is None else find_column(table.name, table.names, wanted, option)
+
+    target = find_column(table.name, table.names, roles.target, "--target")
+    recipe = Recipe(
+        columns=[],
+        strata=find(roles.strata, "--strata"),
+        groups=find(roles.groups, "--groups"),
+        likelihood_ratio=find(roles.likelihood_ratio, "--likelihood-ratio"),
+        prediction_column=find(roles.prediction_column, "--prediction-column"),
+        missing=list(table.options.missing),
+        names=[] if table.has_header else table.names,
+    )
+    weight, time = (
+        find(roles.weight, "--weight"),
+        find_columns(table.name, table.names, roles.time or [], "--time"),
+    )
+    not_inputs = [recipe.groups, recipe.likelihood_ratio, recipe.prediction_column, weight]
+    if target in (*not_inputs, recipe.strata, *time):
+        raise TableError(f"{quoted(target)} is the --target, so no other option can name it.")
+    candidates = _candidates(table, roles, target, not_inputs)
+
+    cells = table.read()
+    rows = NewRows(table, replace(recipe, columns=[_target_column(table, cells, target, task)]))
+    y = rows.features.read(cells)[target]
+    if y.isna().all():
+        raise TableError(f"{table.name}: no row has a value of {quoted(target)}.")
+    n_unlabelled, cells = int(y.isna().sum()), cells[y.notna()]
+    if time:
+        cells = cells.loc[_time_order(rows, cells, time)]
+    arguments = rows.conditions(cells)
+    if recipe.groups:
+        arguments["groups"] = rows.groups(cells)
+    if weight:
+        arguments["sample_weight"] = rows.weights(cells, weight)
+    recipe = replace(recipe, target=rows.features.columns[target])
+    return LabelledRows(
+        table, cells, _targets(table, y[cells.index]), arguments, candidates, recipe, n_unlabelled
+    )
+
+
+def _candidates(table: Table, roles: Roles, target: str, not_inputs: list[str | None]) -> list[str]:
+    dropped = find_columns(table.name, table.names, roles.drop or [], "--drop")
+    kept = find_columns(table.name, table.names, roles.keep or [], "--keep")
+    if target in dropped:
+        raise TableError(f"{quoted(target)} is the --target, so it cannot be dropped.")
+    if both := [name for name in kept if name in dropped]:
+        raise TableError(f"{quoted(both[0])} is named by both --keep and --drop.")
+    wanted = kept if kept or roles.prediction_column else table.names
+    return [name for name in table.names if name in wanted and name not in (target, *dropped, *not_inputs)]
+
+
+def _target_column(table: Table, cells: pd.DataFrame, name: str, task: str | None) -> Column:
+    if task is not None:
+        return Column(name, "category" if task == "classification" else "number")
+    (column,) = choose_columns(table, cells[[name]])
+    if column.kind in ("date", "time"):
+        raise TableError(
+            f"{table.name}: the --target {quoted(name)} is a {column.kind}, not a number or class."
+        )
+    return Column(name, "category" if column.kind in ("category", "boolean") else "number")
+
+
+def _targets(table: Table, y: pd.Series) -> Any:
+    if y.dtype.kind == "f":
+        return y.to_numpy()
+    n_classes = y.nunique()
+    if n_classes > min(_MOST_CLASSES, len(y) // 2):
+        raise TableError(
+            f"{table.name}: the --target {quoted(y.name)} has {n_classes:,} different values in "
+            f"{len(y):,} rows, such as {quoted(y.iloc[0])}: too many for classes. If they are numbers, "
+            "pass --task regression."
+        )
+    return np.array(class_labels(y).tolist())
+
+
+def _time_order(rows: NewRows, cells: pd.DataFrame, names: list[str]) -> Any:
+    keys = {}
+    for column in choose_columns(rows.table, cells[names]):
+        if column.kind == "category":
+            raise TableError(
+                f"{rows.table.name}: --time {quoted(column.name)} holds text, not dates or numbers. "
+                "If the rows are in time order already, pass --split chronological instead."
+            )
+        keys[column.name] = require_values(rows.table, rows.column(cells, column), "time")
+    return pd.DataFrame(keys).sort_values(names, kind="stable").index

@@ -1,0 +1,81 @@
+"""`tightsplit predict`."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from .. import io
+from ._file_options import DataFile, FileOptions
+from ._groups import with_option_groups
+from ._options import Json, Levels, ModelFile, Trust, check_outputs, parse_shares
+from ._terminal import note, progress, say_json
+
+
+@with_option_groups
+def predict(
+    model_file: ModelFile,
+    data: DataFile,
+    *,
+    output: Annotated[
+        Path,
+        Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .xlsx or .parquet file; - prints CSV."),
+    ] = Path("-"),
+    level: Levels = None,
+    quantile: Annotated[
+        list[str] | None, Option("--quantile", metavar="Q", help="Add these quantiles, as in 0.05,0.5.")
+    ] = None,
+    cdf: Annotated[
+        list[float] | None, Option("--cdf", metavar="Y", help="Add the chance that the target is at most Y.")
+    ] = None,
+    p_values: Annotated[bool, Option("--p-values", help="Add each class's p-value.")] = False,
+    keep: Annotated[
+        list[str] | None, Option("--keep", metavar="COLUMNS", help="Copy only these to the output.")
+    ] = None,
+    drop: Annotated[list[str] | None, Option("--drop", metavar="COLUMNS", help="Do not copy these.")] = None,
+    prefix: Annotated[str, Option("--prefix", metavar="TEXT", help="Start the new columns' names so.")] = "",
+    trust: Trust = None,
+    as_json: Json = False,
+    file: FileOptions,
+) -> None:
+    """Add a prediction and its interval, or its set of classes, to each row of a table."""
+    check_outputs(output, inputs=[model_file, data])
+    if as_json and str(output) == "-":
+        raise ValueError("--json prints a summary, so the table needs a file: pass --output FILE.")
+    if not all(map(math.isfinite, cdf or [])):
+        raise ValueError("--cdf takes a finite number.")
+    levels, quantiles = parse_shares(level), parse_shares(quantile, "--quantile")
+    from ._answers import Answers, Wanted, require_new_names
+    from ._recipe import new_rows, rows_as_in_file
+
+    model = io.load(model_file, trusted=trust or ())
+    n_rows = 0
+    with new_rows(model_file, model, data, file) as rows:
+        answers, table = Answers(model, Wanted(levels, quantiles, cdf or [], p_values)), rows.table
+        dropped = io.find_columns(table.name, table.names, drop or [], "--drop")
+        kept = io.find_columns(table.name, table.names, keep or [], "--keep") or table.names
+        kept = [name for name in kept if name not in dropped]
+        copy = io.ColumnCopier(rows.features, io.output_format(output, table.count_rows), kept)
+        with io.table_writer(output) as write, progress("Predicted", unit="rows") as advance:
+            for cells in table.chunks():
+                X = rows.inputs(cells)
+                with rows_as_in_file(table, cells.index):
+                    added = {prefix + name: values for name, values in answers(rows, cells, X).items()}
+                given = rows.features.sources.get(rows.recipe.prediction_column or "")
+                if given == f"{prefix}prediction" and given in kept:
+                    del added[given]
+                require_new_names(rows, list(added), kept)
+                write(copy(cells, X, added))
+                n_rows += len(cells)
+                advance(len(cells))
+            if not n_rows:
+                raise ValueError(f"{table.name} has column names but no rows.")
+    for remark in rows.unseen_notes():
+        note(remark)
+    if as_json:
+        unseen = {name: tally.total() for name, tally in rows.unseen.items()}
+        result = {"n_rows": n_rows, "confidence_levels": answers.levels, "added_columns": list(added)}
+        say_json(result | {"unseen_categories": unseen, "output": str(output)})
+    elif str(output) != "-":
+        note(f"Wrote {n_rows:,} row{'s' * (n_rows > 1)} to {output}.")
