@@ -23,7 +23,7 @@ from ._levels import Level, Levels, as_fraction, as_levels
 from ._ranks import conformal_rank
 
 _CUTS = 4
-_CELLS_AT_ONCE = 2**16
+_CELLS_AT_ONCE = 2**14  # few enough to stay in the processor's cache
 
 
 def cross_bounds(
@@ -64,7 +64,7 @@ def cross_coverage(fold_sizes: IntArray, confidence_level: Level) -> float:
 
     The term is 2(K - 1)/(n + K) for any folds, since twice a weighted mean of the folds' p-values is a
     p-value. Equal folds may take (1 - K/n)/(K + 1) instead. See Barber, Candès, Ramdas and Tibshirani,
-    *Predictive inference with the jackknife+*, Theorem 4.
+    *Predictive inference with the jackknife+*.
 
     >>> cross_coverage(np.ones(50, dtype=int), 0.9), round(cross_coverage(np.full(10, 100), 0.9), 3)
     (0.8, 0.782)

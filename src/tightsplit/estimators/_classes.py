@@ -1,7 +1,7 @@
 """Class labels, and a model's probabilities and scores in the order of all the classes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -46,6 +46,12 @@ def with_model_classes(classes: NDArray[Any], model: Any) -> NDArray[Any]:
     return np.union1d(known, classes)
 
 
+def column_names(X: Any) -> list[str]:
+    """A frame's column names if they are all text, and otherwise none."""
+    names = list(getattr(X, "columns", []))
+    return [str(name) for name in names] if all(isinstance(name, str) for name in names) else []
+
+
 @dataclass(frozen=True, eq=False)
 class ClassScorer:
     """Scores every class under any model, whichever of the classes that model was trained on."""
@@ -53,6 +59,7 @@ class ClassScorer:
     classes: NDArray[Any]
     score: ClassScore
     seed: int
+    columns: list[str]
 
     def probabilities(self, model: Any, X: Any) -> NDArray[Any]:
         """Shape (rows, classes). A class that the model has not seen gets 0."""
@@ -73,7 +80,7 @@ class ClassScorer:
         """Shape (rows, classes). `rows` numbers them for error messages."""
         probabilities = self.probabilities(model, X)
         scores = np.empty(probabilities.shape)
-        for batch, chances, draws in self._batches(model, X, probabilities, rows):
+        for batch, chances, draws in self._batches(X, probabilities, rows):
             scores[batch] = self.score.scores(chances, draws)
         return scores
 
@@ -87,34 +94,36 @@ class ClassScorer:
         """Sets (levels, rows, classes), from thresholds that broadcast to that shape."""
         probabilities = self.probabilities(model, X)
         sets = np.empty((len(thresholds), *probabilities.shape), dtype=bool)
-        for batch, chances, draws in self._batches(model, X, probabilities, None):
+        for batch, chances, draws in self._batches(X, probabilities, None):
             limits = thresholds if thresholds.shape[1] == 1 else thresholds[:, batch]
             sets[:, batch] = self.score.sets(chances, draws, limits)
         return sets
 
     def set_sizes(self, model: Any, rows: Dataset) -> FloatArray:
         """For the planner: the mean size of these rows' sets if each one's own score were the threshold."""
-        scores = self.scores(model, rows.X)
-        own = scores[np.arange(len(rows)), class_codes(self.classes, rows.y)]
+        # Only the classes that the pilot has met count: the others may be known from calibration rows.
+        met = np.union1d(model.classes_, rows.y)
+        scores = replace(self, classes=met).scores(model, rows.X)
+        own = scores[np.arange(len(rows)), class_codes(met, rows.y)]
         return np.searchsorted(np.sort(scores, axis=None), own, side="right") / len(rows)
 
     def _batches(
-        self, model: Any, X: Any, probabilities: NDArray[Any], rows: IntArray | None
+        self, X: Any, probabilities: NDArray[Any], rows: IntArray | None
     ) -> Iterator[tuple[slice, FloatArray, FloatArray]]:
         n_rows, n_classes = probabilities.shape
         randomised = self.score.randomised and n_rows
-        draws = row_draws(_model_columns(model, X), self.seed) if randomised else np.ones(n_rows)
+        draws = row_draws(self._known_columns(X), self.seed) if randomised else np.ones(n_rows)
         step = max(_CELLS_AT_ONCE // n_classes, 1)
         for start in range(0, n_rows, step):
             batch = slice(start, start + step)
             chances = probabilities[batch].astype(np.float64, copy=False)
             if not (chances.min() >= 0 and chances.max() < np.inf):
-                good = ((probabilities >= 0) & (probabilities < np.inf)).all(axis=1)
+                good = np.asarray(((probabilities >= 0) & (probabilities < np.inf)).all(axis=1))
                 require_rows(good, "The model's probability is missing (NaN), negative or infinite", rows)
             yield batch, chances, draws[batch, None]
 
-
-def _model_columns(model: Any, X: Any) -> Any:
-    """A frame's columns as the model knows them, so that an extra or moved column changes no draw."""
-    names = list(getattr(model, "feature_names_in_", []))
-    return X[names] if names and set(names) <= set(getattr(X, "columns", [])) else X
+    def _known_columns(self, X: Any) -> Any:
+        """A frame's columns as they were at `fit`, so that an extra or moved column changes no draw."""
+        present = set(column_names(X))
+        known = [name for name in self.columns if name in present]
+        return X[known] if known else X

@@ -21,10 +21,10 @@ from ..core import (
     require_rows,
     widen,
 )
-from ..planning import SplitPlan
+from ..planning import FixedPlanner, SplitPlan
 from ..shapes import ClassScore, resolve_class_score
 from ._base import SplitConformal
-from ._classes import ClassScorer, checked_classes, class_codes, with_model_classes
+from ._classes import ClassScorer, checked_classes, class_codes, column_names, with_model_classes
 from ._dataset import Dataset, target_column
 from ._default import default_model
 from ._splitting import make_plan
@@ -226,12 +226,20 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
                 _require_one_class_a_group(class_codes(classes, data.y), data.groups.codes)
             data = replace(data, strata=_class_strata(data.y, data.strata))
         score = resolve_class_score(self.conformity_score)
-        return estimator, ClassScorer(classes, score, draw_seed(self.random_state)), data
+        return (
+            estimator,
+            ClassScorer(classes, score, draw_seed(self.random_state), column_names(data.X)),
+            data,
+        )
 
     def _plan(self, estimator: Any, scorer: ClassScorer, data: Dataset, deployment_X: Any) -> SplitPlan:
         request = self._request(estimator, data, deployment_X, scorer.seed, measure="set size")
         trials = Trials(data, partial(fit_copy, estimator, seed=scorer.seed), self.n_jobs)
-        return make_plan(request, trials, partial(trials.run, judge=scorer.set_sizes), scorer.seed)[0]
+        run = partial(trials.run, judge=scorer.set_sizes)
+        plan = make_plan(request, trials, run, scorer.seed)[0]
+        if plan.n_train == 1 < plan.n_calibration and self.split == "auto":  # one row cannot teach classes
+            plan = make_plan(replace(request, planner=FixedPlanner(0.8)), trials, run, scorer.seed)[0]
+        return plan
 
     def _calibrate(self, rows: Dataset) -> None:
         scores = np.empty(0)

@@ -4,6 +4,7 @@ A generator would give a row another draw in another batch. A hash does not, and
 function of the features, calibration rows and new rows stay exchangeable.
 """
 
+from itertools import zip_longest
 from numbers import Real
 from typing import Any
 from zlib import crc32
@@ -30,11 +31,19 @@ def row_draws(X: Any, seed: int) -> FloatArray:
             column = X.iloc[:, place] if hasattr(X, "iloc") else X[X.columns[place]]
             sums += _words(np.asarray(column)) * multiplier
     else:
-        table = np.asarray(X, dtype=object if isinstance(X, list) else None)
+        table = _padded(X) if isinstance(X, list) else np.asarray(X)
         table = table.reshape(len(table), -1)
         multipliers, step = _multipliers(table.shape[1], seed), max(_CELLS_AT_ONCE // table.shape[1], 1)
         sums = np.concatenate([_words(table[i : i + step]) @ multipliers for i in range(0, len(table), step)])
     return np.asarray((_mix(sums + np.uint64(seed)) >> 11) * 2.0**-53)
+
+
+def _padded(rows: list[Any]) -> NDArray[Any]:
+    """Rows of unequal length, such as lists of words, are filled up with missing cells."""
+    table = np.asarray(rows, dtype=object)
+    if table.ndim == 1 and isinstance(rows[0], list | tuple | np.ndarray):
+        return np.array(list(zip_longest(*rows)), dtype=object).T
+    return table
 
 
 def _multipliers(n_columns: int, seed: int) -> Words:
@@ -45,7 +54,7 @@ def _mix(words: Words) -> Words:
     """The finaliser of SplitMix64: each bit of the input flips half the bits of the output."""
     words = (words ^ (words >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     words = (words ^ (words >> 27)) * np.uint64(0x94D049BB133111EB)
-    return words ^ (words >> 31)
+    return np.asarray(words ^ (words >> 31), dtype=np.uint64)
 
 
 def _words(cells: NDArray[Any]) -> Words:

@@ -14,6 +14,7 @@ from ..core import (
     BoolArray,
     FloatArray,
     InfiniteIntervalWarning,
+    IntArray,
     Levels,
     Thresholds,
     as_fraction,
@@ -70,6 +71,10 @@ class OnlineConformalRegressor(RegressorMixin, ModelWrapper):  # type: ignore[mi
         calibration_ (AdaptiveCalibration): The latest scores, and the counts that set the working level.
         n_covered_ (ndarray): For each level, how many of the rows since `fit` lay in their intervals.
     """
+
+    regressor_: ConformalRegressor
+    calibration_: AdaptiveCalibration
+    n_covered_: IntArray
 
     def __init__(
         self,
@@ -192,9 +197,10 @@ class OnlineConformalRegressor(RegressorMixin, ModelWrapper):  # type: ignore[mi
                 f"At {percent(level)}, the misses never exceed {percent(1 - as_fraction(level))} of the rows "
                 f"by more than {ceil(spare):,}.{so_far}"
             )
+        pace = "one at a time" if state.largest_batch == 1 else f"at most {state.largest_batch:,} at a time"
         lines.append(
-            "That holds for any sequence of rows, if every interval's target is passed to update in batches "
-            f"of at most {state.largest_batch:,}. It promises nothing for one row; bounds can be infinite."
+            f"That holds for any sequence of rows, if all their targets reach update, {pace}. "
+            "It promises nothing for any one row, and bounds can be infinite."
         )
         return "\n".join(lines)
 
@@ -213,10 +219,10 @@ class OnlineConformalRegressor(RegressorMixin, ModelWrapper):  # type: ignore[mi
         return np.where(empty[..., None, :], point[:, None], bounds)
 
     def _issue(self, bounds: FloatArray) -> FloatArray:
-        if (unbounded := np.isinf(bounds).all(axis=1).any(axis=1)).any():
+        if unbounded := np.count_nonzero((np.isinf(bounds[:, 0]) & np.isinf(bounds[:, 1])).any(axis=1)):
             warnings.warn(
-                f"The bounds of {unbounded.sum():,} of {len(bounds):,} rows are infinite: recent misses have "
-                "raised the working level beyond what the scores can give. They narrow again with updates.",
+                f"The bounds of {unbounded:,} of {len(bounds):,} rows are infinite: there have been too many "
+                "misses lately, or too few scores so far. They narrow again with updates.",
                 InfiniteIntervalWarning,
                 stacklevel=3,
             )
