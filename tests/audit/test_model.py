@@ -158,6 +158,7 @@ def test_tied_scores_and_tiny_strata_pass():
             X, y.round(), strata=np.arange(200) < 2
         )
     tiny, large = audit_model(model).counts
+    assert "too few scores for a finite bound" in str(tiny)
     assert (tiny.stratum, tiny.covered, tiny.required) == (True, 3, 3)
     assert (large.verdict, large.ties > 190) == ("conservative", True)
 

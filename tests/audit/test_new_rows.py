@@ -26,6 +26,11 @@ def test_only_a_count_below_the_band_fails():
         assert (check.bands[0].verdict, check.passed) == (verdict, verdict != "below")
 
 
+def test_a_check_that_could_not_fail_says_so():
+    assert "too few to show any shortfall" in str(check_coverage([False], 0.9, 99))
+    assert not check_coverage([False] * 5, 0.9, 99).notes
+
+
 def test_the_false_alarm_rate_is_shared_among_levels_and_segments():
     check = check_coverage(np.ones((4000, 2)), [0.8, 0.9], 999, by=np.arange(4000) % 20)
     assert len(check.bands) == 2 * 21

@@ -91,7 +91,7 @@ def check_rows(
     check = check_coverage(
         covered, levels, sizes, lower_tail_share=share, false_alarm_rate=false_alarm_rate, **labels
     )
-    return replace(check, notes=tuple(notes))
+    return replace(check, notes=(*check.notes, *notes))
 
 
 def _calibration_sizes(

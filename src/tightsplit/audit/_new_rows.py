@@ -66,7 +66,8 @@ class CoverageCheck:
 
     Attributes:
         bands: Level by level, all rows and then each segment.
-        false_alarm_rate: The greatest chance that exchangeable rows fall below any of the bands.
+        false_alarm_rate: The greatest chance of a count below any band, if the rows are exchangeable with
+            the calibration rows and no segment is harder than the rest of its stratum.
         notes: What a reader must know to interpret the bands.
     """
 
@@ -133,7 +134,11 @@ def check_coverage(
             low, high = int((at_most <= tail).sum()), len(rows) - int((law[::-1].cumsum() <= tail).sum())
             p_value = float(at_most[count].clip(0, 1))
             bands.append(CoverageBand(float(level), label, len(rows), count, low, high, p_value))
-    return CoverageCheck(bands, false_alarm_rate)
+    powerless = all(band.low == 0 for band in bands)
+    notes = (
+        ("The rows are too few to show any shortfall: even none covered would pass.",) if powerless else ()
+    )
+    return CoverageCheck(bands, false_alarm_rate, notes)
 
 
 def _calibration_sizes(n_calibration: Any, strata: Any, n_rows: int) -> tuple[IntArray, IntArray]:

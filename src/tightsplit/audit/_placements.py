@@ -68,9 +68,11 @@ class PlacementCount:
     def __str__(self) -> str:
         where = "" if self.stratum is None else f" in {self.stratum!r}"
         ties = f"; {self.ties:,} scores are tied" if self.ties else ""
+        unbounded = "; too few scores for a finite bound" if self.required == self.placements else ""
         return (
             f"{self.verdict} at {percent(self.confidence_level)}{where}: covers {round(self.covered, 2):,} "
-            f"of {self.placements:,} placements, and {round(self.required, 2):,} are required{ties}"
+            f"of {self.placements:,} placements, and {round(self.required, 2):,} are required"
+            f"{ties}{unbounded}"
         )
 
 

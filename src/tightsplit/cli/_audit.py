@@ -48,7 +48,7 @@ def audit(
     model_file: ModelFile,
     data: Annotated[
         Path | None,
-        Argument(metavar="[LABELLED_DATA]", help="Rows with targets that the model has never seen."),
+        Argument(metavar="LABELLED_DATA", help="Rows with targets that the model has never seen."),
     ] = None,
     *,
     row_options: RowOptions,
