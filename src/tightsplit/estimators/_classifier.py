@@ -197,7 +197,7 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
             lines.append(f"Each class is a stratum{' within each of yours' if self.stratified_ else ''}.")
         lines.append(
             f"Sets are drawn from {len(self.classes_):,} classes by the {self.conformity_score_.upper()} "
-            "score. The guarantee assumes that new rows bring no other label."
+            "score. New rows must bring no other label: no set can hold one."
         )
         untrained = [repr(name) for name in np.setdiff1d(self.classes_, self.estimator_.classes_).tolist()]
         if untrained:
