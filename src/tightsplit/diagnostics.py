@@ -83,16 +83,18 @@ def quantile_bins(values: ArrayLike, n_bins: int = 5) -> Bins:
     edges come from rows that do not calibrate, such as unlabelled ones.
 
     >>> quantile_bins([0, 0, 0, 0, 0, 0, 1.7, 2.2, 14, 31], n_bins=3).names
-    ['≤ 0', '0 to 2', '> 2', '(missing)']
+    ['≤ 0', '0 to 8', '> 8', '(missing)']
     """
-    if not isinstance(n_bins, int | np.integer) or n_bins < 1:
-        raise ValueError(f"n_bins must be a whole number, 1 or more; got {n_bins!r}.")
+    _check_bin_count(n_bins)
     numbers = _numbers(values)
     distinct, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
     cuts = np.arange(len(distinct) - 1)
     if len(distinct) > n_bins:
-        below, wanted = counts.cumsum()[:-1], np.arange(1, n_bins) * counts.sum() / n_bins
-        cuts = np.unique(np.searchsorted((below[:-1] + below[1:]) / 2, wanted))
+        # A block of ties counts for one bin at most, so that it leaves the others to the other values.
+        largest = np.sort(counts)[::-1][:n_bins]
+        bin_size = ((counts.sum() - largest.cumsum() + largest) / np.arange(n_bins, 0, -1)).min()
+        below = np.minimum(counts, bin_size).cumsum()[:-1]
+        cuts = np.unique(np.searchsorted((below[:-1] + below[1:]) / 2, np.arange(1, n_bins) * bin_size))
     return Bins(tuple(_roundest(float(distinct[cut]), float(distinct[cut + 1])) for cut in cuts))
 
 
@@ -185,7 +187,7 @@ def coverage_by_feature(y: ArrayLike, intervals: ArrayLike, feature: Any, **opti
 def coverage_by_prediction(
     y: ArrayLike, intervals: ArrayLike, prediction: ArrayLike, **options: Any
 ) -> CoverageTable:
-    """The coverage of intervals by predicted value. Never bin by the target: its extremes always miss most."""
+    """The coverage of intervals by predicted value. Bins of the target would mislead: its extremes miss."""
     values = finite_vector(prediction, "The prediction")
     return coverage_by_feature(y, intervals, values, **{"name": "prediction", **options})
 
@@ -196,25 +198,32 @@ def coverage_by_width(y: ArrayLike, intervals: ArrayLike, **options: Any) -> Cov
     widths = (bounds[:, 1] - bounds[:, 0]).ravel()
     rounding = 8 * np.spacing(np.abs(bounds[np.isfinite(bounds)]).max(initial=0))
     distinct, position = np.unique(widths, return_inverse=True)
-    firsts = distinct[np.diff(distinct, prepend=-np.inf) > rounding]
+    firsts = distinct[np.append(True, np.diff(distinct) > rounding)]
     merged = firsts[np.searchsorted(firsts, distinct, side="right") - 1]
     return coverage_by(verdicts, merged[position], **{"name": "width", **options})
 
 
 def coverage_by_level(
-    model: Any, X: Any, y: Any, levels: Levels = _LEVELS, *, certainty: float = 0.95, **conditions: Any
+    model: Any, X: Any, y: Any, levels: Levels | None = None, *, certainty: float = 0.95, **conditions: Any
 ) -> CoverageTable:
     """The coverage of a fitted regressor's intervals, or a classifier's sets, at each level.
 
     `conditions` are `strata` and `likelihood_ratio`, if the model needs them. The table's labels are the
     levels. A level that the calibration is too small for has infinite bounds, which cover every row.
     """
+    if levels is None:
+        levels = [level for level in _LEVELS if level >= 0.5 or hasattr(model, "plan_")]  # CV+ starts at 1/2
     exact = as_levels(levels)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", InfiniteIntervalWarning)
         verdicts = covered_rows(model, X, y, exact, **conditions)
     n_rows = np.full(len(exact), len(verdicts))
     return CoverageTable("level", list(map(float, exact)), n_rows, verdicts.sum(axis=0), certainty)
+
+
+def _check_bin_count(n_bins: Any) -> None:
+    if not isinstance(n_bins, int | np.integer) or n_bins < 1:
+        raise ValueError(f"n_bins must be a whole number, 1 or more; got {n_bins!r}.")
 
 
 def _column(values: Any) -> pd.Series:
@@ -238,6 +247,7 @@ def _numbers(values: Any) -> FloatArray:
 def _sets(column: pd.Series, n_bins: int | None) -> tuple[IntArray, list[Any]]:
     """Each row's set, and the names of the sets."""
     dated, most = column.dtype.kind == "M", 5 if n_bins is None else n_bins
+    _check_bin_count(most)
     if dated or (column.dtype.kind in "fiu" and column.nunique() > most):
         numbers = column.rank(method="dense") if dated else column
         bins = quantile_bins(numbers, most)

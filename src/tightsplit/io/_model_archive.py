@@ -3,15 +3,19 @@
 import io
 import json
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import chain
+from pathlib import PurePath
 from typing import Any, BinaryIO
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from ._model_types import current_name, stored_name
 
 HEADER = "tightsplit.json"
 _SCHEMA = "schema.json"
+# Called with a file's own arguments, these two could lay an array over any memory.
+_ONLY_LOADERS = {"numpy.ndarray": "NdArrayNode", "numpy.dtype": "DTypeNode"}
 
 
 class Archive:
@@ -38,15 +42,18 @@ class Archive:
         names = set()
         for node in _typed_nodes(self.schema):
             names.add(_name(node))
-            if node.get("__loader__") == "MethodNode":
+            loader = node.get("__loader__")
+            if loader != _ONLY_LOADERS.get(_name(node), loader):
+                names.add(f"{_name(node)}.__new__")
+            if loader == "MethodNode":
                 names.add(f"{_name(node)}.{node['content']['func']}")
         return names
 
     def write(self, stream: BinaryIO, header: str) -> None:
         """Write a model file."""
-        with ZipFile(stream, "w", ZIP_DEFLATED, compresslevel=1) as target:
-            target.writestr(HEADER, header)
-            self._copy(self.schema, target)
+        with ZipFile(stream, "w") as target:
+            for name, content in chain([(HEADER, header)], self._members(lambda name: name)):
+                target.writestr(ZipInfo(name), content, ZIP_DEFLATED, compresslevel=1)  # with no date
 
     def build(self) -> Any:
         """The objects. This trusts every type in the schema, so check `type_names` first."""
@@ -54,20 +61,28 @@ class Archive:
         from skops.io import load
 
         trusted = [current_name(name) for name in self.type_names]
-        schema = json.loads(json.dumps(self.schema))
-        for node in _typed_nodes(schema):
-            _rename(node, current_name(_name(node)))
         buffer = io.BytesIO()
         with ZipFile(buffer, "w") as target:
-            self._copy(schema, target)
+            for name, content in self._members(current_name):
+                target.writestr(name, content)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", InconsistentVersionWarning)  # the probes decide
             return load(buffer, trusted=trusted)
 
-    def _copy(self, schema: Any, target: ZipFile) -> None:
-        target.writestr(_SCHEMA, json.dumps(schema, separators=(",", ":")))
-        for name in sorted(set(self.arrays.namelist()) - {HEADER, _SCHEMA}):
-            target.writestr(name, self.arrays.read(name))
+    def _members(self, name_of: Callable[[str], str]) -> Iterator[tuple[str, str | bytes]]:
+        """The schema and the arrays, numbered in order where skops has used addresses in memory."""
+        schema = json.loads(json.dumps(self.schema))
+        numbers: dict[int, int] = {}
+        files: dict[str, str] = {}
+        for node in _typed_nodes(schema):
+            _rename(node, name_of(_name(node)))
+            if "__id__" in node:
+                node["__id__"] = numbers.setdefault(node["__id__"], len(numbers) + 1)
+            if "file" in node:
+                node["file"] = files.setdefault(node["file"], f"{len(files)}{PurePath(node['file']).suffix}")
+        yield _SCHEMA, json.dumps(schema, separators=(",", ":"))
+        for old, new in files.items():
+            yield new, self.arrays.read(old)
 
 
 def _typed_nodes(schema: Any) -> Iterator[dict[str, Any]]:

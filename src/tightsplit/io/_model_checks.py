@@ -46,7 +46,7 @@ def check_structures(model: Any) -> None:
             if isinstance(part, kinds) and hasattr(part, fitted_attribute):
                 check(part)
         if issparse(part):
-            part.check_format(full_check=True)
+            _check_sparse(part)
 
 
 def _require(condition: Any, fault: str) -> None:
@@ -55,7 +55,7 @@ def _require(condition: Any, fault: str) -> None:
 
 
 def _is_bare_tree(part: Any) -> bool:
-    return type(part).__name__ in ("Tree", "TreePredictor") and type(part).__module__.startswith("sklearn.")
+    return type(part).__name__ == "Tree" and type(part).__module__.startswith("sklearn.")
 
 
 def _check_place(part: Any) -> None:
@@ -63,8 +63,7 @@ def _check_place(part: Any) -> None:
     held = children(part)
     if isinstance(part, BaseDecisionTree):
         held = children({name: value for name, value in vars(part).items() if name != "tree_"})
-    if not isinstance(part, list):  # histogram boosting keeps lists of lists of trees
-        _require(not any(map(_is_bare_tree, held)), "a tree stands outside its estimator")
+    _require(not any(map(_is_bare_tree, held)), "a tree stands outside its estimator")
     if type(part).__module__.startswith("sklearn."):
         replaced = [
             name for name in getattr(part, "__dict__", ()) if isfunction(getattr(type(part), name, None))
@@ -89,7 +88,7 @@ def _check_nodes(splits: Any, left: Any, right: Any, feature: Any, width: int) -
 
 def _check_tree(estimator: Any) -> None:
     tree = estimator.tree_
-    _require(type(tree).__name__ == "Tree" and _is_bare_tree(tree), "a decision tree holds no tree")
+    _require(_is_bare_tree(tree), "a decision tree holds no tree")
     _require(0 < tree.node_count <= tree.capacity, "a tree has a node count out of range")
     _require(tree.n_outputs > 0 and tree.max_n_classes > 0, "a tree has no values")
     _require(tree.n_features == _width(estimator), "a tree has a number of features out of range")
@@ -173,6 +172,13 @@ def _check_support_vectors(model: Any) -> None:
         ],
         "the support vectors have a shape out of range",
     )
+
+
+def _check_sparse(matrix: Any) -> None:
+    try:
+        matrix.check_format(full_check=True)
+    except ValueError as error:
+        raise UnsafeStructureError(f"a sparse matrix has an index out of range ({error})") from error
 
 
 def _check_vectoriser(vectoriser: Any) -> None:

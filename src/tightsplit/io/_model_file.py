@@ -38,7 +38,7 @@ def save(model: Any, path: PathLike, metadata: Mapping[str, Any] | None = None) 
     from sklearn.utils.validation import check_is_fitted
 
     from ._model_parts import with_stand_ins
-    from ._model_probes import answers_alike, make_probes
+    from ._model_probes import make_probe
 
     if not _is_conformal(model):
         raise TypeError(
@@ -52,9 +52,9 @@ def save(model: Any, path: PathLike, metadata: Mapping[str, Any] | None = None) 
     except (TypeError, ValueError) as error:
         raise ModelFileError(f"The metadata must be plain JSON: {error}.") from error
     try:
-        archive = Archive.of(with_stand_ins({"model": model, "probes": make_probes(model)}))
+        archive = Archive.of(with_stand_ins({"model": model, "probe": make_probe(model)}))
         _require_size(archive.arrays)
-        if not answers_alike(*_build(archive)):
+        if _rebuild(archive)[1] is False:
             raise ValueError("read back, it does not predict the same")
     except Exception as error:
         raise ModelFileError(
@@ -80,7 +80,6 @@ def load(path: PathLike, trusted: Iterable[Any] = ()) -> Any:
             cannot be shown to predict the same with the libraries now installed.
     """
     from ._model_checks import UnsafeStructureError
-    from ._model_probes import answers_alike
 
     allowed = trusted_names() | _names(trusted)
     with _opened(path) as (zipped, header):
@@ -89,8 +88,7 @@ def load(path: PathLike, trusted: Iterable[Any] = ()) -> Any:
         saved = header["versions"]
         changed = {name: now for name, now in _versions(saved).items() if now != saved[name]}
         try:
-            model, probes = _build(archive)
-            alike = answers_alike(model, probes)
+            model, alike = _rebuild(archive)
         except (BadZipFile, zlib.error, MemoryError):
             raise
         except UnsafeStructureError as error:
@@ -98,9 +96,11 @@ def load(path: PathLike, trusted: Iterable[Any] = ()) -> Any:
         except Exception as error:
             problem = f"no longer works ({type(error).__name__}: {error})"
             raise ModelFileError(_changed(path, problem, saved, changed)) from error
-    if not alike:
+    if alike is False:
         raise ModelFileError(_changed(path, "no longer predicts as it did", saved, changed))
-    if not probes and (predicting := {name: changed[name] for name in changed if name not in _FOUNDATIONS}):
+    if alike is None and (
+        predicting := {name: changed[name] for name in changed if name not in _FOUNDATIONS}
+    ):
         problem = "takes inputs that could not be made up, so nothing shows that it predicts as it did"
         raise ModelFileError(_changed(path, problem, saved, predicting))
     return model
@@ -134,20 +134,25 @@ def _opened(path: PathLike) -> Iterator[tuple[ZipFile, dict[str, Any]]]:
             ) from error
 
 
-def _build(archive: Archive) -> tuple[Any, list[dict[str, Any]]]:
+def _rebuild(archive: Archive) -> tuple[Any, bool | None]:
+    """The model, and whether it answers its probe as before; None if it has no probe."""
     from ._model_checks import UnsafeStructureError, check_structures
     from ._model_parts import rebuild_search_trees
+    from ._model_probes import answers_alike
 
     content = archive.build()
     if not _is_conformal(content["model"]):
         raise UnsafeStructureError("it holds no tightsplit estimator")
     check_structures(content)
     rebuild_search_trees(content)
-    return content["model"], content["probes"]
+    model, probe = content["model"], content["probe"]
+    return model, None if probe is None else answers_alike(model, probe)
 
 
 def _is_conformal(model: Any) -> bool:
-    return hasattr(model, "predict_interval") or hasattr(model, "predict_set")
+    from ..estimators._base import ModelWrapper
+
+    return isinstance(model, ModelWrapper)
 
 
 def _require_size(zipped: ZipFile) -> None:
@@ -169,7 +174,7 @@ def _require_trusted(path: PathLike, unknown: set[str], header: dict[str, Any]) 
     if unknown:
         raise ModelFileError(
             f"{path} holds types that are not trusted: {', '.join(sorted(unknown))}. Loading them runs "
-            "their code. If you trust them and the file, name each in load(..., trusted=[...]) or with --trust."
+            "their code. If you trust them and the file, name each in load(trusted=[...]) or with --trust."
         )
 
 

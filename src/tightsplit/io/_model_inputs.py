@@ -1,6 +1,6 @@
 """What a fitted model knows about its input columns, read backwards through its pipeline."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,12 +18,13 @@ _TREES_READ = 10
 
 @dataclass(frozen=True)
 class Column:
-    """How to make up values for one column: numbers around a centre, categories, or words for documents."""
+    """How to make up one column: numbers (or days since 1970) around a centre, categories, or words."""
 
     centre: float = 0.0
     spread: float = 1.0
     categories: tuple[Any, ...] = ()
     words: tuple[str, ...] = ()
+    dated: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,9 @@ def inputs_of(step: Any, later: Inputs | None = None) -> Inputs:
         return tidy_inputs(step, later)
     if words := _words(step):
         return Inputs(0, None, {0: Column(words=words)})
-    width = int(getattr(step, "n_features_in_", later.width))
+    if not hasattr(step, "n_features_in_"):
+        return later
+    width = int(step.n_features_in_)
     names = list(step.feature_names_in_) if hasattr(step, "feature_names_in_") else None
     if isinstance(step, ColumnTransformer):
         return Inputs(width, names, _routed_columns(step, names, later))
@@ -65,12 +68,10 @@ def inputs_of(step: Any, later: Inputs | None = None) -> Inputs:
 
 def tidy_inputs(tidy: TidyTable, later: Inputs) -> Inputs:
     """The columns that a `TidyTable` has learned."""
-    columns = {
-        position: Column(categories=tuple(categories[:_MOST_VALUES]))
-        if categories
-        else later.column(position)
-        for position, categories in enumerate(tidy.categories_)
-    }
+    columns = {}
+    for position, (kind, categories) in enumerate(zip(tidy.kinds_, tidy.categories_, strict=True)):
+        column = Column(categories=tuple(categories[:_MOST_VALUES])) if categories else later.column(position)
+        columns[position] = replace(column, dated=kind == "time")
     named = tidy.columns_ != [str(position) for position in columns]
     return Inputs(len(columns), tidy.columns_ if named else None, columns)
 
@@ -86,8 +87,8 @@ def _wrapped(step: Any) -> Any:
         return step.calibrated_classifiers_[0].estimator
     if "named_estimators_" in attributes:
         return step.estimators_[0]
-    if type(step).__module__.startswith("tightsplit."):
-        return attributes["estimators_"][0] if "estimators_" in attributes else attributes.get("estimator_")
+    if "calibration_" in attributes:
+        return step.estimator_
     return attributes.get("best_estimator_", attributes.get("regressor_"))
 
 

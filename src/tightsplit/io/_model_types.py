@@ -96,10 +96,10 @@ _LIBRARY_TYPES = {
     "sklearn.isotonic": "IsotonicRegression",
     "sklearn.kernel_approximation": "Nystroem RBFSampler",
     "sklearn.kernel_ridge": "KernelRidge",
-    "sklearn.linear_model": """ARDRegression BayesianRidge ElasticNet ElasticNetCV GammaRegressor HuberRegressor
-        Lars Lasso LassoCV LassoLars LinearRegression LogisticRegression LogisticRegressionCV PoissonRegressor
-        QuantileRegressor RANSACRegressor Ridge RidgeCV RidgeClassifier SGDClassifier SGDRegressor
-        TheilSenRegressor TweedieRegressor""",
+    "sklearn.linear_model": """ARDRegression BayesianRidge ElasticNet ElasticNetCV GammaRegressor
+        HuberRegressor Lars Lasso LassoCV LassoLars LinearRegression LogisticRegression LogisticRegressionCV
+        PoissonRegressor QuantileRegressor RANSACRegressor Ridge RidgeCV RidgeClassifier SGDClassifier
+        SGDRegressor TheilSenRegressor TweedieRegressor""",
     "sklearn.linear_model._sgd_fast": "EpsilonInsensitive Hinge ModifiedHuber SquaredHinge",
     "sklearn.metrics": """accuracy_score log_loss mean_absolute_error mean_pinball_loss mean_squared_error
         r2_score root_mean_squared_error""",
@@ -140,7 +140,7 @@ def trusted_names() -> frozenset[str]:
 
 
 def stored_name(module: str, name: str) -> str:
-    """What a file calls a type that has been imported: its lasting name if it is ours, else its public one."""
+    """What a file calls an imported type: its lasting name if it is ours, else its public one."""
     found = getattr(sys.modules.get(module), name, None)
     if module.partition(".")[0] == "tightsplit":
         for lasting, home in OWN_TYPES.items():

@@ -9,7 +9,7 @@ A `Page` is an answer followed by sections of text, tables and plots. `plan_page
 """
 
 from ._audit_page import audit_page
-from ._choices import plot_candidate_widths, plot_coverage_law, plot_plan
+from ._choices import plot_candidate_widths, plot_coverage_law, plot_plan, plot_residuals
 from ._coverage import plot_bands, plot_coverage, plot_coverage_by_level, plot_intervals
 from ._fit_page import fit_page
 from ._page import Page
@@ -29,4 +29,5 @@ __all__ = [
     "plot_intervals",
     "plot_plan",
     "plot_prefix_errors",
+    "plot_residuals",
 ]

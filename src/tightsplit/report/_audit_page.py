@@ -60,7 +60,8 @@ def audit_page(
 
 
 def _finding(check: CoverageCheck) -> str:
-    alarm = f"Rows like the calibration rows fail this check at most {percent(check.false_alarm_rate)} of the time."
+    rate = percent(check.false_alarm_rate)
+    alarm = f"Rows like the calibration rows fail this check at most {rate} of the time."
     below = [band for band in check.bands if band.verdict == "below"]
     if not below:
         return f"No coverage is lower than chance explains. {alarm}"
@@ -68,7 +69,8 @@ def _finding(check: CoverageCheck) -> str:
     where = "all rows" if worst.segment is None else f"“{worst.segment}”"
     return (
         f"The clearest shortfall is in {where}: {worst.coverage:.1%} covered at "
-        f"{percent(worst.confidence_level)}, where chance explains no less than {worst.low / worst.n_rows:.1%}. {alarm}"
+        f"{percent(worst.confidence_level)}, where chance explains no less than "
+        f"{worst.low / worst.n_rows:.1%}. {alarm}"
     )
 
 
@@ -86,7 +88,7 @@ def _bands_section(check: CoverageCheck) -> Section:
     ]
     header = ["Rows", "Level", "Covered", "Share", "Chance explains", "Verdict"]
     text = "The band allows for the luck of both the calibration rows and these. Only a count below it fails."
-    plot = Plot(plot_bands(check), "A red point lies below its band.")
+    plot = Plot(plot_bands(check), "A point turns red if it lies below its band.")
     return Section("Are new rows covered often enough?", [text], [plot], _table(header, rows, "below"))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.special import betaincinv, betaln, xlog1py, xlogy
 
-from ..core import covered_placements, percent
+from ..core import as_levels, conformal_rank, covered_placements, percent
 from ..planning import SplitPlan
 from ._style import BLUE, GREY, INK, PALE_BLUE, PERCENT, RED, legend, name_rows, number, say_instead, styled
 
@@ -25,7 +25,11 @@ def plot_plan(plan: SplitPlan, *, ax: Axes | None = None) -> Axes:
     n_units, units = n_train + n_calibration, "groups" if plan.group_counts else "rows"
     ax = styled(ax, f"Predicted {plan.measure} at each split", f"Share of the {units} that train")
     shares, chosen = 1 - curve.n_calibration / n_units, curve.at(n_calibration)
-    ax.plot(shares, curve.length, color=BLUE, linewidth=1.6)
+    # Ranks are whole numbers, so the curve is a saw. The bold line joins the tips of its teeth.
+    length = curve.length
+    tips = (length <= np.minimum.accumulate(length)) | (length <= np.minimum.accumulate(length[::-1])[::-1])
+    ax.plot(shares, length, color=PALE_BLUE, linewidth=1)
+    ax.plot(shares[tips], length[tips], color=BLUE, linewidth=1.8)
     label = f"chosen, {n_train:,} + {n_calibration:,} {units}: {number(chosen)}"
     ax.plot(
         n_train / n_units,
@@ -39,20 +43,20 @@ def plot_plan(plan: SplitPlan, *, ax: Axes | None = None) -> Axes:
     )
     marked = [chosen]
     for share, name, marker in _USUAL_SPLITS:
-        length = curve.at(n_units - floor(n_units * share))
-        if np.isfinite(length):
-            label = f"{name}: {number(length)} ({length / chosen - 1:+.1%})"
-            ax.plot(share, length, marker, color=INK, markerfacecolor="white", markersize=5.5, label=label)
-            marked.append(length)
+        usual = curve.at(n_units - floor(n_units * share))
+        if np.isfinite(usual):
+            label = f"{name}: {number(usual)} ({usual / chosen - 1:+.1%})"
+            ax.plot(share, usual, marker, color=INK, markerfacecolor="white", markersize=5.5, label=label)
+            marked.append(usual)
     # The curve soars at both ends, so the view keeps to the part where the choice lies.
     least = float(curve.length.min())
-    span = max(2.2 * (max(marked) - least), 0.03 * least)
+    span = max(2.2 * (max(marked) - least), 0.06 * least)
     ax.set_ylim(least - 0.1 * span, least + span)
     ax.set_xlim(max(0.0, min(0.2, n_train / n_units - 0.1)), 1.01)
     ax.set_ylabel(f"Mean {plan.measure}")
     ax.xaxis.set_major_formatter(PERCENT)
     ax.ticklabel_format(axis="y", useOffset=False)
-    legend(ax, "best")
+    legend(ax, "upper center")
     return ax
 
 
@@ -91,6 +95,18 @@ def plot_candidate_widths(model: Any, *, ax: Axes | None = None) -> Axes:
     ]
     name_rows(ax, [f"{name} (chosen)" if name == shape.name else name for name in widths], notes)
     ax.grid(axis="y", visible=False)
+    return ax
+
+
+def plot_residuals(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Plot the out-of-fold errors of a fitted `CrossConformalRegressor`, which set its intervals' width."""
+    ax = styled(ax, "Errors on rows that each model left out", "Absolute error", "Rows")
+    errors, level = model.residuals_, as_levels(model.confidence_level)[0]
+    ax.hist(errors, min(40, 5 + len(errors) // 10), color=PALE_BLUE, edgecolor="white")
+    if (rank := conformal_rank(len(errors), level)) <= len(errors):
+        usual = np.sort(errors)[rank - 1]
+        ax.axvline(usual, color=BLUE, label=f"usual half-width at {percent(level)}: {number(usual)}")
+        legend(ax, "upper right")
     return ax
 
 

@@ -1,16 +1,37 @@
 """The page of a fitted model."""
 
 from collections.abc import Sequence
+from math import floor
 from typing import Any
 
 import numpy as np
 
-from ..core import as_levels, percent
-from ._choices import plot_candidate_widths
+from ..core import as_levels, least_calibration_size, percent
+from ._choices import plot_candidate_widths, plot_residuals
 from ._page import Fact, Page, Plot, Section
-from ._plan_page import guarantee_points, has_finite_bounds, notes_point, plan_facts, plan_plots, split_points
+from ._plan_page import (
+    LIMITS,
+    guarantee_points,
+    has_finite_bounds,
+    notes_point,
+    plan_facts,
+    plan_plots,
+    split_points,
+)
 from ._rows_section import LabelledRows, rows_section
 from ._style import number
+
+_MEANINGS = {
+    "absolute": "every row gets the same width, around its prediction",
+    "asymmetric": "every row gets the same width, with each end set by itself",
+    "scaled": "the width follows how hard each row is to predict",
+    "quantile": "each end follows the errors that are likely on its side",
+    "quantile_models": "the ends follow two quantile models",
+    "recentred": "the interval follows each row's difficulty, and moves to where the model's errors lie",
+    "lac": "a set holds every class that is likely enough, which gives the smallest sets",
+    "aps": "a set takes classes, the likeliest first, until they are likely enough together",
+    "raps": "a set takes classes, the likeliest first, with a penalty on long sets",
+}
 
 
 def fit_page(
@@ -48,11 +69,7 @@ def fit_page(
         )
     target = target or str(getattr(y, "name", None) or "")
     if plan is None:
-        facts, points, sections = (
-            [Fact(f"{model.n_rows_:,}", "rows both train and calibrate")],
-            _cross_points(model),
-            [],
-        )
+        facts, points, sections = _cross_parts(model)
     else:
         facts, points = plan_facts(plan), [*split_points(plan), _shape_point(model), *guarantee_points(plan)]
         sections = [Section("How the model was made", plots=[*plan_plots(plan), *_shape_plots(model)])]
@@ -76,7 +93,8 @@ def fit_page(
 
     what = "Prediction sets" if classifies else "Prediction intervals"
     title = title or (f"{what} for {target}" if target else what)
-    alarming = plan is not None and not has_finite_bounds(plan)
+    too_few = plan is None and len(model.residuals_) < least_calibration_size(model.confidence_level)
+    alarming = too_few or (plan is not None and not has_finite_bounds(plan))
     return Page(
         title, _answer(model, alarming), facts, [*points, notes_point(plan, notes)], sections, alarming
     )
@@ -87,31 +105,29 @@ def _answer(model: Any, unbounded: bool) -> str:
     things, truth = ("sets", "class") if hasattr(model, "predict_set") else ("intervals", "value")
     levels = [percent(level) for level in as_levels(model.confidence_level)]
     share = levels[0] if len(levels) == 1 else f"{', '.join(levels[:-1])} and {levels[-1]}"
-    if plan is None:
-        return f"These {things} aim to hold the true {truth} for {share} of new rows like these."
     if unbounded:
-        outcome = "hold every class" if truth == "class" else "are infinite"
-        return f"There are too few calibration rows: at {percent(max(plan.confidence_levels))} the {things} {outcome}."
+        outcome = "rule no class out" if truth == "class" else "are infinite"
+        highest = percent(max(as_levels(model.confidence_level)))
+        return f"There are too few rows to calibrate: at {highest} the {things} {outcome}."
+    if plan is None:
+        return f"These intervals usually hold the true value for about {share} of new rows like these."
     if plan.chronological:
         return f"These {things} aim to hold the true {truth} for {share} of later rows, with no guarantee."
-    whom = (
-        "rows of new groups"
-        if plan.group_counts
-        else "shifted rows"
-        if plan.weighted
-        else "new rows like these"
-    )
-    how = "about" if plan.weighted else "at least"
-    return f"On average, these {things} hold the true {truth} for {how} {share} of {whom}."
+    if plan.weighted:
+        return f"On average, these {things} hold the true {truth} for about {share} of the shifted rows."
+    whom = "the rows of new groups" if plan.group_counts else "new rows like these"
+    return f"On average, these {things} hold the true {truth} for at least {share} of {whom}."
 
 
 def _shape_point(model: Any) -> tuple[str, str]:
-    if not hasattr(model, "shape_"):
-        return "The score", str(model.conformity_score)
-    return (
-        "The shape",
-        f"{model.interval_shape_.replace('_', ' ').capitalize()}. {model.shape_.reason}".strip(),
-    )
+    if hasattr(model, "shape_"):
+        topic, name, more = "The shape", model.interval_shape_, model.shape_.reason
+        shown = name.replace("_", " ").capitalize()
+    else:
+        topic, name = "The sets", model.conformity_score_
+        shown, more = name.upper(), "Each class is a stratum." if model.per_class_ else ""
+    meaning = f": {_MEANINGS[name]}" if name in _MEANINGS else ""
+    return topic, f"{shown}{meaning}. {more}".strip()
 
 
 def _shape_plots(model: Any) -> list[Plot]:
@@ -120,5 +136,15 @@ def _shape_plots(model: Any) -> list[Plot]:
     return [Plot(plot_candidate_widths(model), "The shape was chosen without reading any calibration row.")]
 
 
-def _cross_points(model: Any) -> list[tuple[str, str]]:
-    return [("The method", model.summary())]
+def _cross_parts(model: Any) -> tuple[list[Fact], list[tuple[str, str]], list[Section]]:
+    method, *promises = model.summary().splitlines()
+    level = as_levels(model.confidence_level)[0]
+    least = floor(round(1000 * model.guaranteed_coverage(), 6)) / 1000  # never round a promise up
+    facts = [
+        Fact(f"{model.n_rows_:,}", "rows, which both train and calibrate"),
+        Fact(f"{len(model.estimators_):,}", "models behind each interval"),
+        Fact(f"{least:.1%}", f"coverage guaranteed on average at {percent(level)}"),
+    ]
+    points = [("The method", method), ("The guarantee", " ".join(promises)), ("Its limits", LIMITS)]
+    caption = "Every row helped to set the intervals, so only new rows can measure their coverage."
+    return facts, points, [Section("How the model was made", plots=[Plot(plot_residuals(model), caption)])]

@@ -81,7 +81,8 @@ class Page:
         return f"<Page: {plain(self.answer)}>"
 
     def _repr_html_(self) -> str:
-        return f'<iframe sandbox srcdoc="{html.escape(self.to_html())}" style="width:100%;height:50em;border:0"></iframe>'
+        page = html.escape(self.to_html())
+        return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:50em;border:0"></iframe>'
 
 
 def _image(axes: Axes) -> str:

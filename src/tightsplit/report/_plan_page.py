@@ -8,9 +8,9 @@ from ._choices import plot_coverage_law, plot_plan
 from ._page import Fact, Page, Plot, Section
 from ._style import number
 
-_LIMITS = (
-    "Coverage is an average over rows. It is not a promise for any one row, nor for a subgroup that is not "
-    "a stratum, and it can fail once new rows differ from these."
+LIMITS = (
+    "The average may hide a kind of row that is covered less often, unless that kind is a stratum. And it "
+    "can fail once new rows differ from these in ways that the model was not told of."
 )
 
 
@@ -59,7 +59,7 @@ def guarantee_points(plan: SplitPlan) -> list[tuple[str, str]]:
     """What is promised, and what is not."""
     return [
         ("The guarantee", " ".join(plan.guarantee())),
-        ("Its limits", "" if plan.chronological else _LIMITS),
+        ("Its limits", "" if plan.chronological else LIMITS),
     ]
 
 
@@ -71,6 +71,8 @@ def notes_point(plan: SplitPlan | None, notes: Sequence[str]) -> tuple[str, str]
 def plan_plots(plan: SplitPlan) -> list[Plot]:
     """The curve behind the split, and the Beta law where it holds."""
     caption = "More training rows give a better model, and more calibration rows a tighter threshold."
+    if plan.curve is not None:
+        caption += " The teeth come from rounding the threshold's rank up."
     plots = [Plot(plot_plan(plan), caption)]
     spread = plan.coverage_range()
     if spread and spread[0] < 1:

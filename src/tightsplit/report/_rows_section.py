@@ -23,7 +23,7 @@ from ._page import Plot, Section
 from ._style import number
 
 _MOST_ROWS = 20_000
-_UNEVEN = "Red marks rows that are covered clearly less often than the level."
+_UNEVEN = " Red marks rows that are covered clearly less often than the level."
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,10 +98,9 @@ def rows_section(model: Any, rows: LabelledRows, target: str, *, unseen: bool) -
     for values, name in ((rows.conditions.get("strata"), "stratum"), (rows.by, "")):
         if values is not None:
             tables.append(diagnostics.coverage_by(covered[:, 0], values, name=name))
-    caption = (
-        f"Measured on {'rows that the model has never seen' if unseen else 'the calibration rows'}. {_UNEVEN}"
-    )
-    plots += [Plot(plot_coverage(table, level), caption) for table in tables]
+    caption = f"Measured on {'rows that the model has never seen' if unseen else 'the calibration rows'}."
+    for each in tables:
+        plots.append(Plot(plot_coverage(each, level), caption + _UNEVEN * bool((each.high < level).any())))
     if unseen:
         curve = diagnostics.coverage_by_level(model, rows.X, rows.y, **rows.conditions)
         caption = "The range allows for the luck of these rows, and not for that of the calibration rows."
@@ -110,15 +109,15 @@ def rows_section(model: Any, rows: LabelledRows, target: str, *, unseen: bool) -
     table: list[list[object]] = [
         ["Level", f"Covered{whose}", "Share", "Mean set size" if classifies else "Mean width"]
     ]
-    for each, hits, size in zip(levels, covered.T, sizes, strict=True):
+    for asked, hits, size in zip(levels, covered.T, sizes, strict=True):
         shown = number(size) if np.isfinite(size) else "infinite"
-        table.append([percent(each), f"{hits.sum():,} of {len(hits):,}", f"{hits.mean():.1%}", shown])
+        table.append([percent(asked), f"{hits.sum():,} of {len(hits):,}", f"{hits.mean():.1%}", shown])
     if unseen:
         return Section(f"On {n_rows:,} rows that the model has never seen", paragraphs, plots, table), sizes[
             0
         ]
     caution = (
-        "These rows set the threshold, so their overall coverage meets the level by construction and proves "
-        "nothing. They do show how evenly the misses fall. For a real test, audit newly labelled rows."
+        "These rows set the threshold, so their overall coverage is near the level by construction and "
+        "proves nothing. They do show how evenly the misses fall. For a real test, audit new rows."
     )
     return Section(f"On the {n_rows:,} calibration rows", paragraphs, plots, table, caution), sizes[0]
