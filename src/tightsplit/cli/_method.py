@@ -36,7 +36,7 @@ _AS_OPTIONS = {
     "CrossConformalRegressor": "--cv 10",
     "OnlineConformalRegressor": "--adaptive",
     "Use ConformalRegressor": "Leave out --cv",
-    "passed to update": "shown to `predict`",
+    "reach update, one at a time": "are in the table given to `predict`",
     "min_calibration_size": "--min-calibration-size",
     "coverage_tolerance": "--coverage-tolerance",
     "lower_tail_share": "--lower-tail-share",

@@ -69,7 +69,7 @@ def _is_word(unit: str) -> bool:
 def stored_kind(cells: pd.Series) -> Kind | None:
     """The kind that a typed file gives a column; None for text."""
     kinds: dict[str, Kind] = {"i": "number", "u": "number", "f": "number", "b": "boolean", "M": "date"}
-    return kinds.get(cells.dtype.kind)
+    return "number" if str(cells.dtype).startswith("decimal") else kinds.get(cells.dtype.kind)
 
 
 def choose_kind(cells: pd.Series, missing: Collection[str] = ()) -> Kind:

@@ -1,5 +1,6 @@
 """Copying a table's columns to an output of another format."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,7 +8,10 @@ import pandas as pd
 
 from ._columns import ColumnReader, choose_columns
 from ._numbers import with_decimal_point
-from ._options import TableError
+from ._options import TableError, quoted
+
+# As a float, such a cell would lose its leading zeros or its last digits.
+_CODE = re.compile(r"^ *(0[0-9]+|[0-9]{16,}) *$", re.MULTILINE)
 
 
 class ColumnCopier:
@@ -51,6 +55,11 @@ class ColumnCopier:
             )
         try:
             typed = dict(self._others.read(cells).items())
+            for name in typed:
+                if code := _CODE.search("\n".join(cells[name].tolist())):
+                    raise TableError(
+                        f"{inputs.table.name}: {quoted(name)} has the code {code[1]} among numbers."
+                    )
         except TableError as error:
             raise TableError(f"{error} To copy the column as text, name it with --categorical.") from None
         for name, column in inputs.columns.items():
@@ -62,7 +71,7 @@ class ColumnCopier:
         """A reader of the columns that lose nothing by being typed."""
         table, readable = self._inputs.table, []
         for column in choose_columns(table, cells):
-            if column.kind in ("number", "date"):
+            if column.kind in ("number", "date") and not _CODE.search("\n".join(cells[column.name].tolist())):
                 trial = ColumnReader(table, [column])
                 try:
                     trial.read(cells)

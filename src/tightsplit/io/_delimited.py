@@ -94,17 +94,18 @@ def _separator(head: list[str]) -> str:
     sample = re.sub(r'"[^"]*"', "text", "\n".join(lines))[:_BLOCK_BYTES].replace("\0", "")
     dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
     separator = dialect.delimiter if dialect else ""
-    last_lines = sample.splitlines()[-5:]
-    return " " if _is_spaced(last_lines, separator) else separator or ","
+    return " " if _is_spaced(sample.splitlines(), separator) else separator or ","
 
 
 def _is_spaced(lines: list[str], separator: str) -> bool:
     """Whether spaces cut the lines into equally many cells, with more values than the separator does."""
-    spaced = [line.split() for line in lines]
+    spaced = [line.split() for line in lines[-5:]]
     if len({len(row) for row in spaced}) != 1 or len(spaced[0]) < 2:
         return False
-    separated = [line.split(separator or "\n") for line in lines]
+    separated = [line.split(separator or "\n") for line in lines[-5:]]
     n_spaced, n_separated = (
         sum(is_value(cell.strip()) for row in rows for cell in row) for rows in (spaced, separated)
     )
-    return n_spaced > n_separated and not re.search("[;|]", separator)
+    if separator == "," and "," not in lines[0] and len(lines[0].split()) == len(spaced[0]):
+        n_separated = 0  # commas below the header alone are decimal marks
+    return n_spaced > n_separated and separator not in (";", "|")

@@ -100,7 +100,7 @@ def _find_header(rows: dict[int, Row]) -> int:
     best = max(words, key=lambda number: len(set(words[number].values())))
     always_values = [position for position, count in values.items() if 2 * count > len(body)]
     names_one = any(not is_missing(words[best].get(position, "")) for position in always_values)
-    has_values = len(words[best]) < len(_filled([rows[best]]))
+    has_values = any(is_value(cell) or is_missing(cell) for cell in rows[best] if cell)
     return best if names_one or not has_values or not always_values else 0
 
 

@@ -25,7 +25,11 @@ def sheet_rows(name: str, path: Path, options: ReadOptions) -> list[Row]:
             raise TableError(
                 f"{name} has over {options.max_cells:,} cells. Save it as CSV, or raise --max-cells."
             )
-        return [[as_text(value) for value in row] for row in sheet.to_python(skip_empty_area=False)]
+        mark = options.decimal or "."  # the sheet's own numbers must read right under the user's mark
+        return [
+            [as_text(value).replace(".", mark) if type(value) is float else as_text(value) for value in row]
+            for row in sheet.to_python(skip_empty_area=False)
+        ]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise TableError(f"{name} is not a workbook, or is damaged or locked ({error}).") from None
 

@@ -20,11 +20,11 @@ from ._options import TableError
 Write = Callable[[pd.DataFrame], None]
 
 MAX_SHEET_ROWS = 2**20 - 1
+_TOO_LONG = -2  # what xlsxwriter returns when it has cut a text
 _FORMATS = {".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx", ".tsv": "tsv", ".tab": "tsv"}
 _READ_ONLY = {".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".zip", ".bz2", ".xz", ".zst", ".feather"}
 # In cells joined by NUL: one that a spreadsheet might run. Plain negative numbers are passed over at once.
 _MAY_BE_FORMULA = re.compile(r"\0\s*(?:[=@]|[+-](?![0-9.]*(?:e[+-]?[0-9]+)?\0))")
-_SHEET_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?")
 
 
 def output_format(path: PathLike, n_rows: Callable[[], int] = lambda: 0) -> str:
@@ -119,11 +119,15 @@ def _sheet_writer(stream: BinaryIO) -> Iterator[Write]:
         def put(row: int, place: int, value: Any) -> None:
             if isinstance(value, pd.Timestamp) and value.year >= 1900 and value.tz is None:
                 sheet.write_datetime(row, place, value, day if value == value.normalize() else moment)
-            elif _SHEET_NUMBER.fullmatch(text := as_text(value)) or (
-                type(value) is float and np.isfinite(value)
+            elif (isinstance(value, float) and np.isfinite(value)) or (
+                type(value) is int and abs(value) < 1e15
             ):
-                sheet.write_number(row, place, float(text))
-            elif text and value == value and sheet.write_string(row, place, text):
+                sheet.write_number(row, place, value)
+            elif (
+                (text := as_text(value))
+                and value == value
+                and sheet.write_string(row, place, text) == _TOO_LONG
+            ):
                 raise TableError("A cell is too long for a sheet. Write .csv or .parquet instead.")
 
         def write(chunk: pd.DataFrame) -> None:
