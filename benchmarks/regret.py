@@ -72,7 +72,9 @@ def main():
         for name, n_rows in (UNSEEN_CASES if arguments.unseen else CASES)
         for model in arguments.models
     )
-    runs = pd.DataFrame([r for records in results for r in records], columns=["case", "model", "split", "regret", "fitted"])
+    runs = pd.DataFrame(
+        [r for records in results for r in records], columns=["case", "model", "split", "regret", "fitted"]
+    )
     by_case = runs.groupby(["case", "model", "split"]).regret.mean().unstack()
     print(by_case.round(2).to_string(), end="\n\n")
     summary = {

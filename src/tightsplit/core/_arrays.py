@@ -25,9 +25,9 @@ def finite_vector(values: Any, name: str, rows: IntArray | None = None) -> Float
     if vector.dtype != np.float64:
         vector = _to_float(vector, name)
     if vector.ndim != 1:
-        if vector.shape[1:] != (1,):
+        if vector.ndim and vector.shape[1:] != (1,):
             raise ValueError(f"{name} must hold one number a row, but has shape {vector.shape}.")
-        vector = vector[:, 0]
+        vector = vector.reshape(-1)
     finite = np.isfinite(vector)
     if np.count_nonzero(finite) < len(vector):
         require_rows(finite, f"{name} is missing (NaN) or infinite", rows)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._arrays import FloatArray, IntArray, finite_vector, require_length, require_rows
-from ._labels import encode_labels
+from ._labels import Labels, encode_labels
 from ._levels import Level, Levels, as_levels, as_tail_share, percent
 from ._ranks import interval_ranks, least_calibration_size, tail_levels
 from ._weighted import effective_size, running_weight, weighted_rank
@@ -167,10 +167,13 @@ class Calibration:
             if saved["version"] > _JSON_VERSION:
                 raise ValueError("a newer tightsplit wrote it; upgrade to read it")
             share, labels = saved["lower_tail_share"], saved["strata"]
+            if labels is not None:  # JSON turns a tuple into a list
+                names = [tuple(label) if isinstance(label, list) else label for label in labels]
+                labels = Labels(np.repeat(np.arange(len(names)), saved["sizes"]), names)
             return cls.from_scores(
                 saved["scores"],
                 lower_tail_share=None if share is None else Fraction(share),
-                strata=None if labels is None else np.repeat(np.array(labels, dtype=object), saved["sizes"]),
+                strata=labels,
                 weights=saved["weights"],
             )
         except (KeyError, TypeError, ValueError) as error:

@@ -21,7 +21,7 @@ from ..core import (
     require_rows,
     widen,
 )
-from ..planning import FixedPlanner, SplitPlan
+from ..planning import SplitPlan
 from ..shapes import ClassScore, resolve_class_score
 from ._base import SplitConformal
 from ._classes import ClassScorer, checked_classes, class_codes, column_names, with_model_classes
@@ -235,11 +235,7 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
     def _plan(self, estimator: Any, scorer: ClassScorer, data: Dataset, deployment_X: Any) -> SplitPlan:
         request = self._request(estimator, data, deployment_X, scorer.seed, measure="set size")
         trials = Trials(data, partial(fit_copy, estimator, seed=scorer.seed), self.n_jobs)
-        run = partial(trials.run, judge=scorer.set_sizes)
-        plan = make_plan(request, trials, run, scorer.seed)[0]
-        if plan.n_train == 1 < plan.n_calibration and self.split == "auto":  # one row cannot teach classes
-            plan = make_plan(replace(request, planner=FixedPlanner(0.8)), trials, run, scorer.seed)[0]
-        return plan
+        return make_plan(request, trials, partial(trials.run, judge=scorer.set_sizes), scorer.seed)[0]
 
     def _calibrate(self, rows: Dataset) -> None:
         scores = np.empty(0)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.impute import SimpleImputer
@@ -44,5 +43,4 @@ def default_model(X: Any = None, *, classify: bool = False) -> Any:
     boosting = HistGradientBoostingClassifier if classify else HistGradientBoostingRegressor
     # Early stopping would hold out rows at random, across groups.
     model = boosting(min_samples_leaf=10, l2_regularization=1.0, early_stopping=False)
-    numeric_array = isinstance(X, np.ndarray) and X.dtype.kind in "fiubc"
-    return model if numeric_array else table_pipeline(model)
+    return table_pipeline(model)

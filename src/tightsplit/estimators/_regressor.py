@@ -340,7 +340,7 @@ def _fit_for_shape(
 def _warn_if_memorised(prediction: FloatArray, y: FloatArray) -> None:
     step = max(len(y) // 1000, 1)
     errors, spread = np.abs(y[::step] - prediction[::step]), y[::step].std()
-    if spread > 0 and np.mean(errors <= 1e-4 * spread) >= 0.9:
+    if np.ptp(y[::step]) > 0 and np.mean(errors <= 1e-4 * spread) >= 0.9:
         warnings.warn(
             "The frozen model's residuals are nearly all zero, so these look like its training rows. "
             "Intervals calibrated on them will be too short: calibrate on rows that it has never seen.",

@@ -17,6 +17,7 @@ from ..core import (
     least_calibration_size,
 )
 from ..planning import (
+    LEAST_TRAINING,
     ChronologicalPlanner,
     FixedPlanner,
     LengthPlanner,
@@ -34,7 +35,6 @@ from ._held_out import MOST_HELD_OUT_ROWS
 from ._subsample import with_exponent
 from ._training import Trials
 
-_LEAST_TRAINING = 2
 _MOST_CALIBRATION_FOR_A_STRATUM = 0.75
 
 
@@ -173,7 +173,7 @@ def _pose(
     rng: np.random.Generator,
 ) -> SplitProblem:
     n_units, share = order.n_units, request.lower_tail_share
-    room = n_units if request.frozen else max(n_units - _LEAST_TRAINING, 0)
+    room = n_units if request.frozen else max(n_units - LEAST_TRAINING, 0)
     levels = tuple(level for level in request.levels if least_calibration_size(level, share) <= room)
     # With no level in reach the bounds are infinite anyway, so most rows may as well train.
     least = min(max(least_calibration_size(levels, share) if levels else n_units // 5, wished), room)
@@ -219,7 +219,7 @@ def _serve_strata(strata: IntArray, needed: int, wished: int, most: int) -> tupl
 def _choose(request: SplitRequest, problem: SplitProblem) -> SplitChoice:
     choice = request.planner.choose(problem)
     # The one rule: whatever a pilot has read stays in training.
-    most = problem.n_units if request.frozen and not problem.units_read else problem.most_calibration
+    most = problem.n_units - problem.units_read
     if not 0 <= choice.n_calibration <= most:
         raise ValueError(
             f"The planner chose {choice.n_calibration:,} calibration rows, but at most {most:,} are unread."

@@ -12,10 +12,20 @@ from ._fixed import ChronologicalPlanner, FixedPlanner
 from ._length import LengthPlanner
 from ._order import RowOrder
 from ._plan import SplitPlan
-from ._problem import LengthCurve, Pilot, PilotRunner, Planner, Split, SplitChoice, SplitProblem
+from ._problem import (
+    LEAST_TRAINING,
+    LengthCurve,
+    Pilot,
+    PilotRunner,
+    Planner,
+    Split,
+    SplitChoice,
+    SplitProblem,
+)
 from ._subsample import SubsampleEstimate, SubsamplePlanner
 
 __all__ = [
+    "LEAST_TRAINING",
     "ChronologicalPlanner",
     "FixedPlanner",
     "LengthCurve",

@@ -215,9 +215,8 @@ class SplitPlan:
         each = " in each stratum" if self.stratum_sizes is not None else ""
         if size < needed:
             unit = "groups" if self.group_counts else "rows"
-            return (
-                f"At {percent(level)} the bounds are infinite: it needs {needed:,} calibration {unit}{each}."
-            )
+            outcome = "no class is ruled out" if self.measure == "set size" else "the bounds are infinite"
+            return f"At {percent(level)} {outcome}: it needs {needed:,} calibration {unit}{each}."
         bounds, spread = self.coverage_bounds(level), self.coverage_range(level)
         if bounds is None or spread is None:
             return f"Coverage is at least {percent(level)} on average{each}."

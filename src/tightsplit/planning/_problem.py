@@ -9,6 +9,8 @@ import numpy as np
 
 from ..core import FloatArray, IntArray
 
+LEAST_TRAINING = 2
+
 Split = tuple[IntArray, IntArray]
 """The positions, in the shuffled order, that a pilot trains on and is judged on."""
 
@@ -85,8 +87,8 @@ class SplitProblem:
 
     @property
     def most_calibration(self) -> int:
-        """The largest choice that is still open: it leaves every unit read so far, and one at least."""
-        return self.n_units - max(self.units_read, 1)
+        """The largest choice that is still open: it leaves every unit read so far, and two at least."""
+        return max(self.n_units - max(self.units_read, LEAST_TRAINING), 0)
 
     def run_pilots(self, splits: Sequence[Split]) -> list[FloatArray | None]:
         """Fit and judge a pilot on each split, in parallel. A pilot that the model cannot fit gives None.

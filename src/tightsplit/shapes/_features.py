@@ -130,7 +130,7 @@ def _is_table(X: Any) -> bool:
             all(isinstance(row, list | tuple | np.ndarray) for row in X)
             and np.array(X, dtype=object).ndim == 2
         )
-    return len(X.shape) == 2
+    return len(X.shape) == 2 and X.shape[1] > 0
 
 
 def _table_features(codes: FloatArray, categories_by_column: list[list[str]]) -> list[tuple[int, float]]:

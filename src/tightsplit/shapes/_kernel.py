@@ -1,7 +1,7 @@
 """A second opinion on the target: kernel ridge regression with a learned metric.
 
 It is smooth where trees are stepped and curved where linear models are flat, so it tends to see what the
-user's model misses. Its held-out predictions have a closed form, and it is stored as plain arrays.
+user's model misses. It is quick to cross-validate, and is stored as plain arrays.
 
 1. Gaussian bumps at a few hundred rows, whitened (Nyström), plus the features, make a ridge regression.
 2. The mean outer product of that fit's gradients shows which directions matter, and its square root
@@ -15,7 +15,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import eigh
 
 from ..core import FloatArray, IntArray
 
@@ -25,8 +24,7 @@ _METRIC_SHARPNESS = 0.4
 _METRIC_LANDMARKS = 120
 _METRIC_ROWS = 3_000
 _METRIC_ROUNDS = 2
-_GROUP_FOLDS = 3
-LOO = False
+_FOLDS = 3
 _ROWS_IN_CACHE = 256
 
 
@@ -96,7 +94,7 @@ def learned_metric(
         gradients = (
             2 * (pulls @ fit.landmarks - pulls.sum(axis=1)[:, None] * points) @ projection.T + fit.slopes
         )
-        strengths, directions = eigh(gradients.T @ gradients)
+        strengths, directions = np.linalg.eigh(gradients.T @ gradients)
         strengths = np.sqrt(np.maximum(strengths, 0))
         if strengths.any():
             metric = directions * np.sqrt(strengths / strengths.sum())
@@ -108,40 +106,45 @@ def fit_kernel(
 ) -> tuple[KernelFit, FloatArray]:
     """The ridge fit whose penalty predicts best, and its held-out predictions."""
     landmarks = landmark_rows @ projection
-    spectrum, vectors = eigh(_bumps(landmarks, landmarks), driver="evd")
+    spectrum, vectors = np.linalg.eigh(_bumps(landmarks, landmarks))
     kept = spectrum > 1e-10 * spectrum[-1]
     whitening = vectors[:, kept] / np.sqrt(spectrum[kept])
     design = np.hstack([_bumps(features @ projection, landmarks) @ whitening, _LINEAR_WEIGHT * features])
     design_mean = design.mean(axis=0)
     design -= design_mean
 
-    coefficients, errors = _ridge_path(design, y - y.mean(), units)
-    best = np.argmin(np.abs(errors).mean(axis=0))
-    on_bumps, on_features = np.split(coefficients[:, best], [whitening.shape[1]])
-    intercept = float(y.mean() - design_mean @ coefficients[:, best])
+    coefficients, errors = _tuned_ridge(design, y - y.mean(), units)
+    on_bumps, on_features = np.split(coefficients, [whitening.shape[1]])
+    intercept = float(y.mean() - design_mean @ coefficients)
     fit = KernelFit(projection, landmarks, whitening @ on_bumps, _LINEAR_WEIGHT * on_features, intercept)
-    return fit, y - errors[:, best]
+    return fit, y - errors
 
 
-def _ridge_path(design: FloatArray, y: FloatArray, units: IntArray) -> tuple[FloatArray, FloatArray]:
-    """For each penalty the coefficients, and each row's error when its unit is left out."""
-    gram, moments = design.T @ design, design.T @ y
-    coefficients, vectors, shrinkage = _solve(gram, moments)
-    if LOO and np.diff(units).all():
-        leverage = (design @ vectors) ** 2 @ shrinkage + 1 / len(y)
-        return coefficients, (y[:, None] - design @ coefficients) / np.maximum(1 - leverage, 1e-9)
+def _tuned_ridge(design: FloatArray, y: FloatArray, units: IntArray) -> tuple[FloatArray, FloatArray]:
+    """The coefficients under the best penalty, and each row's out-of-fold error.
+
+    Leaving out single rows would be cheaper, but would flatter this fit beside the user's model, which is
+    judged on three folds.
+    """
+    folds = [units % _FOLDS == fold for fold in range(_FOLDS)]
+    parts = [design[rows] for rows in folds]
+    grams = np.array([part.T @ part for part in parts])
+    moments = np.array([part.T @ y[rows] for part, rows in zip(parts, folds, strict=True)])
+    gram, moment = grams.sum(axis=0), moments.sum(axis=0)
     errors = np.empty((len(y), len(_PENALTIES)))
-    for fold in range(_GROUP_FOLDS):
-        out = units % _GROUP_FOLDS == fold
-        without, _, _ = _solve(gram - design[out].T @ design[out], moments - design[out].T @ y[out])
-        errors[out] = y[out, None] - design[out] @ without
-    return coefficients, errors
+    for fold, rows in enumerate(folds):
+        errors[rows] = y[rows, None] - parts[fold] @ _solve(gram - grams[fold], moment - moments[fold])
+    best = int(np.argmin(np.abs(errors).mean(axis=0)))
+    gram[np.diag_indices_from(gram)] += _PENALTIES[best]
+    return np.linalg.solve(gram, moment), errors[:, best]
 
 
-def _solve(gram: FloatArray, moments: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
-    spectrum, vectors = eigh(gram, driver="evd")
-    shrinkage = 1 / (np.maximum(spectrum, 0)[:, None] + _PENALTIES)
-    return vectors @ ((vectors.T @ moments)[:, None] * shrinkage), vectors, shrinkage
+def _solve(gram: FloatArray, moment: FloatArray) -> FloatArray:
+    """The coefficients for every penalty."""
+    spectrum, vectors = np.linalg.eigh(gram)
+    return np.asarray(
+        vectors @ ((vectors.T @ moment)[:, None] / (np.maximum(spectrum, 0)[:, None] + _PENALTIES))
+    )
 
 
 def _spread_out(features: FloatArray, count: int) -> FloatArray:

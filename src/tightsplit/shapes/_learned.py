@@ -18,7 +18,7 @@ from ._spread import SpreadForest, side_scales
 _LEAST_UNITS = 12
 _LEAST_ROWS_FOR_AUTO = 40
 _POWERS = (0.0, 0.45, 0.9)
-_SIDEDNESS = 0.5
+_SIDEDNESS = 0.7
 _LEAST_GAIN = 0.01
 _STANDARD_ERRORS = 1.0
 _USER_SCALE_FLOOR = 0.1

@@ -28,6 +28,7 @@ class TidyTable(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         columns_: The names of the columns, as text.
         kinds_: "number", "time" or "text" for each column.
         categories_: Each column's values as text, the most frequent first; empty unless it is text.
+        empty_: The positions of the columns that held no value.
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -35,8 +36,13 @@ class TidyTable(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         frame = _as_frame(X)
         self.n_features_in_ = frame.shape[1]
         self.columns_ = [str(name) for name in frame.columns]
+        if not frame.size:
+            raise ValueError(
+                f"Found {frame.shape[1]} feature(s) (shape={frame.shape}) while a minimum of 1 is required."
+            )
         columns = [column for _, column in frame.items()]
         self.kinds_ = [_kind(column) for column in columns]
+        self.empty_ = [position for position, column in enumerate(columns) if column.isna().all()]
         self.categories_ = [
             _categories(column) if kind == _TEXT else []
             for column, kind in zip(columns, self.kinds_, strict=True)
@@ -64,7 +70,15 @@ class TidyTable(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             for position, (_, column) in enumerate(frame.items()):
                 values[:, position] = self._column_codes(column, position)
         values[np.isinf(values)] = np.nan
+        values[:, self.empty_] = 0  # some models refuse a column that is all gaps
         return values  # type: ignore[no-any-return]
+
+    @property
+    def feature_names_in_(self) -> Any:
+        """The names of the columns, if they had any."""
+        if self.columns_ == [str(position) for position in range(self.n_features_in_)]:
+            raise AttributeError("The columns had no names.")
+        return np.array(self.columns_, dtype=object)
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         """Names by position, since the user's may repeat."""
@@ -77,19 +91,21 @@ class TidyTable(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _matched(self, frame: pd.DataFrame, by_name: bool) -> pd.DataFrame:
         names = [str(name) for name in frame.columns]
-        learned_names = self.columns_ != [str(position) for position in range(self.n_features_in_)]
-        if by_name and learned_names and names != self.columns_:
+        if by_name and hasattr(self, "feature_names_in_") and names != self.columns_:
             if missing := sorted(set(self.columns_) - set(names)):
                 raise ValueError(f"These columns were there in training and are missing now: {missing}.")
             frame = frame.set_axis(names, axis=1)[self.columns_]
         if frame.shape[1] != self.n_features_in_:
             raise ValueError(
-                f"X has {frame.shape[1]} features, but the model is expecting {self.n_features_in_} as input."
+                f"X has {frame.shape[1]} features, but TidyTable is expecting "
+                f"{self.n_features_in_} features as input."
             )
         return frame
 
     def _column_codes(self, column: pd.Series, position: int) -> Any:
         kind = self.kinds_[position]
+        if position in self.empty_:
+            return 0.0
         if kind == _TEXT:
             codes, texts = _factorized(column)
             known = pd.Index(self.categories_[position], dtype=object).get_indexer(texts)
@@ -127,7 +143,9 @@ def _from_polars(column: Any) -> Any:
 
 
 def _kind(column: pd.Series) -> str:
-    if column.dtype.kind in "fiubm":
+    if column.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported, and column {column.name!r} holds some.")
+    if column.dtype.kind in "fiubm" or column.isna().all():
         return _NUMBER
     return _INFERRED_KINDS.get(types.infer_dtype(column, skipna=True), _TEXT)
 
