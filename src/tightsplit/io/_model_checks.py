@@ -107,9 +107,11 @@ def _check_boosting(model: Any) -> None:
     start, columns = model.init_, 1
     if isinstance(start, str):
         columns = model.n_trees_per_iteration_
-    elif isinstance(start, DummyClassifier):
-        n_classes = start.predict_proba(np.zeros((1, 1))).shape[1]
-        columns = n_classes if model._loss.is_multiclass else 1
+    elif model._loss.is_multiclass:
+        dummy = isinstance(start, DummyClassifier)
+        columns = (
+            start.predict_proba(np.zeros((1, 1))).shape[1] if dummy else len(getattr(start, "classes_", ()))
+        )
     elif isinstance(start, DummyRegressor):
         _require(start.predict(np.zeros((1, 1))).size == 1, "boosting starts from a value out of range")
     _require(model.estimators_.shape[1] == columns, "boosting has a number of outputs out of range")

@@ -164,7 +164,7 @@ def _require_size(zipped: ZipFile) -> None:
 
 
 def _names(trusted: Iterable[Any]) -> set[str]:
-    items = [trusted] if isinstance(trusted, str) or callable(trusted) else trusted
+    items: Iterable[Any] = [trusted] if isinstance(trusted, str) or callable(trusted) else trusted
     return {item if isinstance(item, str) else stored_name(item.__module__, item.__name__) for item in items}
 
 

@@ -141,19 +141,16 @@ def trusted_names() -> frozenset[str]:
 
 def stored_name(module: str, name: str) -> str:
     """What a file calls an imported type: its lasting name if it is ours, else its public one."""
-    found = getattr(sys.modules.get(module), name, None)
+    found = _loaded(module, name)
     if module.partition(".")[0] == "tightsplit":
         for lasting, home in OWN_TYPES.items():
             if home.endswith(f".{name}") and _own_type(lasting) is found:
                 return f"tightsplit.{lasting}"
         raise TypeError(f"{module}.{name} has no name in model files: it is missing from OWN_TYPES")
-    parts = module.split(".")
-    public = list(takewhile(lambda part: not part.startswith("_"), parts))
-    for home in (".".join(public[:depth]) for depth in range(1, len(public) + 1)):
-        if found is not None and f"{home}.{name}" in trusted_names() and _exports(home, name, found):
-            return f"{home}.{name}"
-    home = ".".join(public)
-    return f"{home if found is not None and _exports(home, name, found) else module}.{name}"
+    listed = sorted(each.rpartition(".")[0] for each in trusted_names() if each.endswith(f".{name}"))
+    public = ".".join(takewhile(lambda part: not part.startswith("_"), module.split(".")))
+    homes = (home for home in (*listed, public) if found is not None and _loaded(home, name) is found)
+    return f"{next(homes, module)}.{name}"
 
 
 def current_name(stored: str) -> str:
@@ -167,5 +164,5 @@ def _own_type(lasting: str) -> Any:
     return getattr(import_module(module), name)
 
 
-def _exports(module: str, name: str, found: Any) -> bool:
-    return getattr(sys.modules.get(module), name, None) is found
+def _loaded(module: str, name: str) -> Any:
+    return getattr(sys.modules.get(module), name, None)

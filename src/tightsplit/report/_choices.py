@@ -9,7 +9,19 @@ from scipy.special import betaincinv, betaln, xlog1py, xlogy
 
 from ..core import as_levels, conformal_rank, covered_placements, percent
 from ..planning import SplitPlan
-from ._style import BLUE, GREY, INK, PALE_BLUE, PERCENT, RED, legend, name_rows, number, say_instead, styled
+from ._style import (
+    BLUE,
+    GREY,
+    INK,
+    PALE_BLUE,
+    RED,
+    legend,
+    name_rows,
+    number,
+    percent_tick,
+    say_instead,
+    styled,
+)
 
 _USUAL_SPLITS = ((0.5, "50/50", "s"), (0.8, "80/20", "D"))
 
@@ -54,8 +66,7 @@ def plot_plan(plan: SplitPlan, *, ax: Axes | None = None) -> Axes:
     ax.set_ylim(least - 0.1 * span, least + span)
     ax.set_xlim(max(0.0, min(0.2, n_train / n_units - 0.1)), 1.01)
     ax.set_ylabel(f"Mean {plan.measure}")
-    ax.xaxis.set_major_formatter(PERCENT)
-    ax.ticklabel_format(axis="y", useOffset=False)
+    ax.xaxis.set_major_formatter(percent_tick)
     legend(ax, "upper center")
     return ax
 
@@ -95,6 +106,7 @@ def plot_candidate_widths(model: Any, *, ax: Axes | None = None) -> Axes:
     ]
     name_rows(ax, [f"{name} (chosen)" if name == shape.name else name for name in widths], notes)
     ax.grid(axis="y", visible=False)
+    ax.locator_params(axis="x", nbins=3)
     return ax
 
 
@@ -130,16 +142,14 @@ def plot_coverage_law(
     def density(coverage: Any) -> Any:
         return np.exp(xlogy(hits - 1, coverage) + xlog1py(misses - 1, -coverage) - betaln(hits, misses))
 
-    everywhere, usually = (
-        np.linspace(*betaincinv(hits, misses, [2e-4, 1 - 2e-4]), 300),
-        np.linspace(*spread, 200),
-    )
+    least, greatest = betaincinv(hits, misses, [2e-4, 1 - 2e-4])
+    everywhere, usually = np.linspace(least, greatest, 300), np.linspace(*spread, 200)
     label = f"9 times in 10: {spread[0]:.1%} to {spread[1]:.1%}"
     ax.fill_between(usually, density(usually), color=PALE_BLUE, linewidth=0, label=label)
     ax.plot(everywhere, density(everywhere), color=BLUE, linewidth=1.6)
     ax.axvline(level, color=GREY, linestyle="--", linewidth=1, ymax=0.83, label=f"level, {percent(level)}")
     ax.set(yticks=[], ylim=(0, 1.25 * density(everywhere).max()))
     ax.set_xlabel(f"Coverage of new rows, after {size:,} calibration rows")
-    ax.xaxis.set_major_formatter(PERCENT)
+    ax.xaxis.set_major_formatter(percent_tick)
     legend(ax, "upper left", columns=2)
     return ax

@@ -13,11 +13,11 @@ from ._style import (
     GREY,
     INK,
     PALE_BLUE,
-    PERCENT,
     RED,
     legend,
     list_height,
     name_rows,
+    percent_tick,
     short,
     styled,
 )
@@ -38,7 +38,7 @@ def plot_coverage(table: CoverageTable, confidence_level: Level, *, ax: Axes | N
     name_rows(
         ax, table.labels, [f"{hits:,} of {n:,}" for hits, n in zip(table.covered, table.n_rows, strict=True)]
     )
-    ax.xaxis.set_major_formatter(PERCENT)
+    ax.xaxis.set_major_formatter(percent_tick)
     return ax
 
 
@@ -53,8 +53,8 @@ def plot_coverage_by_level(table: CoverageTable, *, ax: Axes | None = None) -> A
     label = f"measured on {table.n_rows[0]:,} rows"
     ax.plot(levels, table.coverage[order], "o-", color=BLUE, linewidth=1.4, markersize=4, label=label)
     ax.set(xlim=(0, 1.01), ylim=(0, 1.02))
-    ax.xaxis.set_major_formatter(PERCENT)
-    ax.yaxis.set_major_formatter(PERCENT)
+    ax.xaxis.set_major_formatter(percent_tick)
+    ax.yaxis.set_major_formatter(percent_tick)
     legend(ax, "upper left")
     return ax
 
@@ -129,5 +129,5 @@ def plot_bands(check: CoverageCheck, *, ax: Axes | None = None) -> Axes:
         f"{percent(b.confidence_level)}, {'all rows' if b.segment is None else b.segment}" for b in bands
     ]
     name_rows(ax, names, [f"{band.covered:,} of {band.n_rows:,}" for band in bands])
-    ax.xaxis.set_major_formatter(PERCENT)
+    ax.xaxis.set_major_formatter(percent_tick)
     return ax

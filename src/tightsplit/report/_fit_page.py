@@ -21,13 +21,11 @@ from ._plan_page import (
 from ._rows_section import LabelledRows, rows_section
 from ._style import number
 
+# Learned shapes explain themselves, in their reason.
 _MEANINGS = {
     "absolute": "every row gets the same width, around its prediction",
     "asymmetric": "every row gets the same width, with each end set by itself",
-    "scaled": "the width follows how hard each row is to predict",
-    "quantile": "each end follows the errors that are likely on its side",
     "quantile_models": "the ends follow two quantile models",
-    "recentred": "the interval follows each row's difficulty, and moves to where the model's errors lie",
     "lac": "a set holds every class that is likely enough, which gives the smallest sets",
     "aps": "a set takes classes, the likeliest first, until they are likely enough together",
     "raps": "a set takes classes, the likeliest first, with a penalty on long sets",
@@ -72,7 +70,9 @@ def fit_page(
         facts, points, sections = _cross_parts(model)
     else:
         facts, points = plan_facts(plan), [*split_points(plan), _shape_point(model), *guarantee_points(plan)]
-        sections = [Section("How the model was made", plots=[*plan_plots(plan), *_shape_plots(model)])]
+        facts[-1:-1] = _shape_facts(model)
+        split, *law = plan_plots(plan)
+        sections = [Section("How the model was made", plots=[split, *_shape_plots(model), *law])]
 
     if X is not None or y is not None:
         rows = LabelledRows.checked(X, y, by, strata=strata, likelihood_ratio=likelihood_ratio)
@@ -128,6 +128,14 @@ def _shape_point(model: Any) -> tuple[str, str]:
         shown, more = name.upper(), "Each class is a stratum." if model.per_class_ else ""
     meaning = f": {_MEANINGS[name]}" if name in _MEANINGS else ""
     return topic, f"{shown}{meaning}. {more}".strip()
+
+
+def _shape_facts(model: Any) -> list[Fact]:
+    widths = model.shape_.candidate_widths if hasattr(model, "shape_") else {}
+    if "absolute" not in widths or not widths.get(model.interval_shape_, np.inf) < widths["absolute"]:
+        return []
+    gain = 1 - widths[model.interval_shape_] / widths["absolute"]
+    return [Fact(f"{gain:.0%} shorter", "estimated, against one width for all")]
 
 
 def _shape_plots(model: Any) -> list[Plot]:

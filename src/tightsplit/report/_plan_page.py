@@ -43,7 +43,7 @@ def plan_facts(plan: SplitPlan) -> list[Fact]:
     if (spread := plan.coverage_range(level)) and spread[0] < 1:
         whose = "the smallest stratum's" if plan.stratum_sizes else "this model's"
         meaning = f"{whose} coverage at {percent(level)}, 9 times in 10"
-        facts.append(Fact(f"{spread[0]:.1%} to {spread[1]:.1%}", meaning))
+        facts.append(Fact(f"{100 * spread[0]:.1f}–{spread[1]:.1%}", meaning))
     return facts
 
 
@@ -70,9 +70,9 @@ def notes_point(plan: SplitPlan | None, notes: Sequence[str]) -> tuple[str, str]
 
 def plan_plots(plan: SplitPlan) -> list[Plot]:
     """The curve behind the split, and the Beta law where it holds."""
-    caption = "More training rows give a better model, and more calibration rows a tighter threshold."
+    caption = "Training rows improve the model, and calibration rows tighten the threshold."
     if plan.curve is not None:
-        caption += " The teeth come from rounding the threshold's rank up."
+        caption += " Rounding its rank makes the teeth."
     plots = [Plot(plot_plan(plan), caption)]
     spread = plan.coverage_range()
     if spread and spread[0] < 1:
@@ -99,6 +99,7 @@ def _gains(plan: SplitPlan) -> str:
     if length is None or length == float("inf"):
         return ""
     what = "set size" if plan.measure == "set size" else "length of a constant-width interval"
+    what += ", averaged over the levels," if len(plan.confidence_levels) > 1 else ""
     comparisons = []
     for share, name in ((0.5, "50/50"), (0.8, "80/20")):
         gain = plan.gain_over(share) or 0.0

@@ -6,14 +6,12 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
 
 # Told apart by colour-blind readers too.
 BLUE, PALE_BLUE, RED = "#0072B2", "#BBD9EC", "#D55E00"
 INK, GREY, FAINT = "#1F2933", "#6B7680", "#E4E8EC"
 
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
-PERCENT = FuncFormatter(lambda share, _: f"{share * 100:.5g}%")
 
 # Control codes, marks that reverse the direction of text, and what XML or UTF-8 cannot hold.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -44,6 +42,16 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
+def number_tick(value: float, position: float) -> str:
+    """A tick's label in full, with no offset in the corner for the reader to add."""
+    return f"{value:,.12g}"
+
+
+def percent_tick(share: float, position: float) -> str:
+    """A tick's label as a percentage."""
+    return f"{share * 100:.5g}%"
+
+
 def styled(ax: Axes | None, title: str, xlabel: str, ylabel: str = "", *, height: float = 3.5) -> Axes:
     """The Axes to draw on, new if need be, with its title and labels."""
     if ax is None:
@@ -54,6 +62,9 @@ def styled(ax: Axes | None, title: str, xlabel: str, ylabel: str = "", *, height
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.spines["bottom"].set_color(GREY)
     ax.tick_params(which="both", colors=GREY, labelsize=9, length=0, pad=5)
+    ax.xaxis.set_major_formatter(number_tick)
+    ax.yaxis.set_major_formatter(number_tick)
+    ax.locator_params(axis="x", nbins=5)
     ax.grid(axis="y", color=FAINT, linewidth=0.8)
     ax.set_axisbelow(True)
     return ax
