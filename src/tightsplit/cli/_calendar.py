@@ -25,7 +25,7 @@ class CalendarParts(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         parts = {}
         for name in (name for name in self.columns if name in frame):  # the next step names missing ones
             dates = pd.to_datetime(frame[name], utc=True).dt
-            parts[f"{name}: weekday"] = dates.weekday
+            parts[f"{name}: weekday"] = dates.day_of_week
             parts[f"{name}: day of year"] = dates.day_of_year
             parts[f"{name}: hour"] = dates.hour
         return frame.assign(**parts)

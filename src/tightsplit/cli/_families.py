@@ -35,12 +35,13 @@ def family_model(family: str, settings: list[str], *, classify: bool, dates: lis
 
 def _model(family: str, classify: bool) -> Any:
     if family == "forest":
-        return (RandomForestClassifier if classify else RandomForestRegressor)(min_samples_leaf=2)
+        # Threads, which a Dask worker would offer, add up the trees in no fixed order.
+        return (RandomForestClassifier if classify else RandomForestRegressor)(min_samples_leaf=2, n_jobs=1)
     if family == "neighbours":
         return KNeighborsClassifier(25, weights="distance") if classify else KNeighborsRegressor(5)
     if family == "mlp":
         network = (MLPClassifier if classify else MLPRegressor)(
-            (64, 64), alpha=0.1, learning_rate_init=0.003, tol=1e-3, max_iter=1000
+            hidden_layer_sizes=(64, 64), alpha=0.1, learning_rate_init=0.003, tol=1e-3, max_iter=1000
         )
         return network if classify else TransformedTargetRegressor(network, transformer=StandardScaler())
     if family == "linear":

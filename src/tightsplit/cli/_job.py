@@ -108,7 +108,11 @@ def run_job(data: Path, roles: Roles, method: Method, file: FileOptions, *, fit:
             note_titles(table)
             rows = labelled_rows(table, roles, task)
         refuse_conflicts(roles, method, "classification" if rows.classify else "regression")
-        with progress("Fitting" if fit else "Planning"), _library_errors(rows):
+        with (
+            progress("Fitting" if fit else "Planning"),
+            rows_as_in_file(table, rows.cells.index),
+            _in_command_line_words(),
+        ):
             outcome = _on_training_rows(rows, roles, method, n_jobs, fit)
     for remark in outcome.table_notes():
         note(remark)
@@ -229,10 +233,9 @@ def _require_same_choice(inputs: Inputs, of_fold: Inputs) -> None:
 
 
 @contextmanager
-def _library_errors(rows: LabelledRows) -> Iterator[None]:
+def _in_command_line_words() -> Iterator[None]:
     try:
-        with rows_as_in_file(rows.table, rows.cells.index):
-            yield
+        yield
     except TableError:
         raise
     except (ValueError, TypeError) as error:

@@ -49,7 +49,7 @@ class DelimitedFile:
 
     def _lines(self) -> Iterator[str]:
         try:
-            with self.path.open(encoding=self.encoding, newline="") as stream:
+            with self.path.open(buffering=2**20, encoding=self.encoding, newline="") as stream:
                 line = stream.readline(_LONGEST_LINE).removeprefix("\ufeff")
                 while line:
                     if len(line) == _LONGEST_LINE:

@@ -108,28 +108,35 @@ def grid_chunks(
     file: str, rows: Iterator[Row], layout: Layout, options: ReadOptions, chunk_rows: int
 ) -> Iterator[pd.DataFrame]:
     """The rows below the header as frames of text, indexed by the rows' numbers in the file."""
+    names, numbered = list(layout.names.values()), _data_rows(file, rows, layout, options)
+    chunk = None
+    while True:
+        numbers: list[int] = []
+        cells: list[str] = []  # flat, since a list for each row would keep the garbage collector busy
+        for number, row in islice(numbered, chunk_rows):
+            numbers.append(number)
+            cells += row
+        if not numbers:
+            break
+        grid = np.fromiter(cells, object, len(cells)).reshape(len(numbers), len(names))
+        yield (chunk := pd.DataFrame(grid, np.array(numbers), names, dtype=object, copy=False))
+    if chunk is not None:
+        _refuse_totals(file, chunk, options)
+
+
+def _data_rows(
+    file: str, rows: Iterator[Row], layout: Layout, options: ReadOptions
+) -> Iterator[tuple[int, Row]]:
     positions, width = list(layout.names), max(layout.names) + 1
     gaps = [position for position in range(width) if position not in layout.names]
-    numbered = islice(enumerate(rows, start=1), layout.header_row, None)
-    last = None
-    while block := list(islice(numbered, chunk_rows)):
-        numbers, cells = [], []
-        for number, row in block:
-            if number in options.skip_rows or not (row and (row[0].strip() or "".join(row).strip())):
-                continue
-            if len(row) != width or gaps:
-                if len(row) < width or "".join(row[width:] + [row[gap] for gap in gaps]).strip():
-                    raise _ragged(file, number, row, layout)
-                row = [row[position] for position in positions]
-            numbers.append(number)
-            cells.append(row)
-        if cells:
-            grid = np.array(cells, dtype=object)
-            last = pd.DataFrame(grid, index=numbers, columns=list(layout.names.values()), dtype=object)
-            del block, cells
-            yield last
-    if last is not None:
-        _refuse_totals(file, last, options)
+    for number, row in islice(enumerate(rows, start=1), layout.header_row, None):
+        if number in options.skip_rows or not (row and (row[0].strip() or "".join(row).strip())):
+            continue
+        if len(row) != width or gaps:
+            if len(row) < width or "".join(row[width:] + [row[gap] for gap in gaps]).strip():
+                raise _ragged(file, number, row, layout)
+            row = [row[position] for position in positions]
+        yield number, row
 
 
 def _ragged(file: str, number: int, row: Row, layout: Layout) -> TableError:
