@@ -98,7 +98,7 @@ def rows_section(model: Any, rows: LabelledRows, target: str, *, unseen: bool) -
     for values, name in ((rows.conditions.get("strata"), "stratum"), (rows.by, "")):
         if values is not None:
             tables.append(diagnostics.coverage_by(covered[:, 0], values, name=name))
-    caption = f"Measured on {'rows that the model has never seen' if unseen else 'the calibration rows'}."
+    caption = f"Measured on the {'labelled' if unseen else 'calibration'} rows."
     for each in tables:
         plots.append(Plot(plot_coverage(each, level), caption + _UNEVEN * bool((each.high < level).any())))
     if unseen:
@@ -113,9 +113,8 @@ def rows_section(model: Any, rows: LabelledRows, target: str, *, unseen: bool) -
         shown = number(size) if np.isfinite(size) else "infinite"
         table.append([percent(asked), f"{hits.sum():,} of {len(hits):,}", f"{hits.mean():.1%}", shown])
     if unseen:
-        return Section(f"On {n_rows:,} rows that the model has never seen", paragraphs, plots, table), sizes[
-            0
-        ]
+        paragraphs.append("These figures are fair only if the model has never seen these rows.")
+        return Section(f"On the {n_rows:,} labelled rows", paragraphs, plots, table), sizes[0]
     caution = (
         "These rows set the threshold, so their overall coverage is near the level by construction and "
         "proves nothing. They do show how evenly the misses fall. For a real test, audit new rows."
