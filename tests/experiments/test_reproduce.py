@@ -79,12 +79,13 @@ def test_a_damaged_checkpoint_is_run_again(tmp_path, kept):
 
 def test_claims_follow_the_curves():
     shares = np.array(_studies.CONCRETE_PERCENTS) / 100
-    best = np.array([[0.7, 0.7, 0.7, 0.7, 0.8], [0.5, 0.6, 0.6, 0.9, 0.4]])
+    best = np.array([[0.7, 0.7, 0.7, 0.7, 0.8], [0.5, 0.6, 0.6, 0.95, 0.4]])
     lengths = np.stack([1 + np.abs(shares - best[..., None])] * 2)
     found = list(concrete_claims(concrete_table(lengths, 1030)))
     assert [claim.measured_low for claim in found] == pytest.approx(
         [0.65, 0.7, 0.88117, extrapolate_share(0.65, 206, 824, 5), 0.8], abs=1e-4
     )
+    assert found[0].measured_high == pytest.approx((0.5 + 0.6 + 0.6 + 0.95) / 4)
     assert (found[1].cost, found[4].cost) == pytest.approx((0.04, 0.08))
 
 

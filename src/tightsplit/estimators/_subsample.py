@@ -15,7 +15,8 @@ from ..planning import Split, SubsampleEstimate, SubsamplePlanner
 from ..theory import NotApplicableError, kernel_decay, network_decay, split_exponent
 from ._dataset import Dataset, target_column
 from ._default import default_model
-from ._training import Trials, draw_seed, fit_copy, predict_numbers
+from ._pilots import RegressionPilots
+from ._training import Trials, draw_seed, fit_copy
 
 # Families go by scikit-learn's package names, which spares importing each of them.
 _PARAMETRIC = {"linear_model", "cross_decomposition", "discriminant_analysis", "dummy", "naive_bayes"}
@@ -105,10 +106,10 @@ def subsample_split(
     seed, tail_share = draw_seed(random_state), as_tail_share(lower_tail_share)
     order = np.random.default_rng(seed).permutation(len(data))
     trials = Trials(data, partial(fit_copy, model, seed=seed), n_jobs)
-    judge = partial(_scores, signed=tail_share is not None)
+    pilots = RegressionPilots(trials, signed=tail_share is not None, may_correct=False)
 
     def run_pilots(splits: Sequence[Split]) -> list[FloatArray | None]:
-        return trials.run([(order[train], order[test]) for train, test in splits], judge)
+        return pilots([(order[train], order[test]) for train, test in splits])
 
     try:
         return planner.estimate(run_pilots, len(data), len(data), as_levels(confidence_level), tail_share)
@@ -116,8 +117,3 @@ def subsample_split(
         if failures := [pilot.error for pilot in trials.pilots.values() if pilot.error]:
             raise NotApplicableError(f"{error} It failed with {failures[-1]}") from None
         raise
-
-
-def _scores(model: Any, rows: Dataset, signed: bool) -> FloatArray:
-    residuals = np.asarray(rows.y - predict_numbers(model, rows.X))
-    return residuals if signed else 2 * np.abs(residuals)

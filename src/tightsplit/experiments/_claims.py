@@ -57,13 +57,12 @@ def concrete_claims(table: pd.DataFrame) -> Iterator[Claim]:
     """The claims of section 4.3.2, given the table of Figure 2."""
     (size, small), (n, large) = table.groupby("n")
     exponent = split_exponent(network_decay([(1, 8)]))
-    found = float(small["share"] @ small["chosen"])
+    found = [float(small["share"] @ small[grid]) for grid in ("chosen_of_six", "chosen")]
     yield _ranging(f"concrete: mean of the subsets' best shares, n = {size}", 0.66, found)
     yield _best_share(f"concrete: best share, n = {size}", 0.66, small)
-    for whose, share in (("0.66", 0.66), ("our mean", found)):
-        yield _ranging(
-            f"concrete: equation 3.1 from {whose}", 0.88, extrapolate_share(share, size, n, exponent)
-        )
+    for whose, shares in (("0.66", [0.66]), ("our mean", found)):
+        roots = [extrapolate_share(share, size, n, exponent) for share in shares]
+        yield _ranging(f"concrete: equation 3.1 from {whose}", 0.88, roots)
     yield _best_share(f"concrete: best share, n = {n}", 0.88, large)
 
 

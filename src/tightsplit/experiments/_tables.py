@@ -29,14 +29,15 @@ def synthetic_table(results: Mapping[str, FloatArray]) -> pd.DataFrame:
 def concrete_table(lengths: FloatArray, n_rows: int) -> pd.DataFrame:
     """Figure 2: a row for each size and share, from lengths (repeats, 2, blocks, shares).
 
-    `chosen` is how often a share had the shortest interval, as the subsampling procedure measures it.
+    `chosen` is how often a share had the shortest interval, as the subsampling procedure measures it, and
+    `chosen_of_six` the same on the paper's example grid: 0.4, 0.5, … 0.9.
     """
     curves = []
     for n, blocks in zip(concrete_sizes(n_rows), (slice(N_SUBSETS), slice(N_SUBSETS, None)), strict=True):
         mean, single = lengths[:, 0, blocks], lengths[:, 1, blocks]
-        wins = np.bincount(single.argmin(axis=-1).ravel(), minlength=len(CONCRETE_PERCENTS))
+        of_six = np.where(np.array(CONCRETE_PERCENTS) % 10 == 0, single, np.inf)
         curve = _curve(n, list(CONCRETE_PERCENTS), mean.mean(axis=1))
-        curves.append(pd.DataFrame(curve | {"chosen": wins / wins.sum()}))
+        curves.append(pd.DataFrame(curve | {"chosen": _wins(single), "chosen_of_six": _wins(of_six)}))
     return pd.concat(curves, ignore_index=True)
 
 
@@ -44,6 +45,11 @@ def best_rows(table: pd.DataFrame) -> pd.DataFrame:
     """The row of each curve where the mean length is least."""
     keys = [key for key in ("model", "function", "noise", "n") if key in table]
     return table.loc[table.groupby(keys, sort=False)["length"].idxmin()]
+
+
+def _wins(lengths: FloatArray) -> FloatArray:
+    winners = lengths.argmin(axis=-1).ravel()
+    return np.bincount(winners, minlength=lengths.shape[-1]) / len(winners)
 
 
 def _curve(n: int, percents: list[int], lengths: FloatArray) -> dict[str, Any]:
