@@ -65,7 +65,6 @@ SAVED_AS = {
     "old mac": text(end="\r"),
     "byte-order mark": text().encode("utf-8-sig"),
     "utf-16": text("\t").encode("utf-16"),
-    "utf-16 with no mark": text().encode("utf-16-le"),
     "cp1252": text().encode("cp1252"),
     "gzip": gzip.compress(text().encode()),
     "separate accents": text(town=["Zu\u0308rich", " None ", "E\u0301vry, I\u0302le\0"]),
@@ -85,6 +84,7 @@ SAVED_AS = {
     "month first": text(when=["1/15/2024", "2/3/2024 12:00 AM", "3/21/2024"]),
     "dotted dates": text(when=["15.01.2024", "3.2.2024", "21.03.24"]),
     "named months": text(when=["15 Jan 2024", "February 3, 2024", "21-Mar-24"]),
+    "tabs with spaces in cells": text("\t", when=["15 Jan 2024", "3 Feb 2024", "21 Mar 2024"]),
     "time zones": text(when=["2024-01-15T00:00:00Z", "2024-02-03T01:00+01:00", "2024-03-20 19:00:00-0500"]),
     "capitals": text(ok=["TRUE", "False", "true"]),
 }
@@ -99,6 +99,8 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, form):
     ("content", "message", "options", "settled"),
     [
         ('a,b\nx,2\nx,"1,500"\n', r"row 3.*'b'.*1500 or 1.5.*--decimal", {"decimal": "."}, [2, 1500]),
+        ("a\tb\nx\t2\nx\t1.500\n", r"row 3, column 'b'.*--decimal", {"decimal": "."}, [2, 1.5]),
+        ("a,b\nx,1\n".encode("utf-16-le"), "--encoding", {"encoding": "utf-16-le"}, [1]),
         ("a;b\nx;2\nx;1.500\n", r"row 3, column 'b'.*--decimal", {"decimal": ","}, [2, 1500]),
         ("a,b\nx,1\nx,2\n\nx,soon\n", r"row 5.*'soon'.*--missing", {"missing": ("soon",)}, [1, 2, None]),
         ("a,b\nx,1\nx,2\nx,3+\n", r"row 4.*--categorical 'b'", {"categorical": ("B",)}, ["1", "2", "3+"]),
@@ -174,6 +176,12 @@ def test_a_code_for_missing_is_matched_as_a_number(read):
     }
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("word", ["€", "ÀÉÎ", "é"])
+def test_one_sign_is_enough_to_tell_the_encoding(read, word, encoding):
+    assert read(f"name,x\n{word},1\nplain,22.5\n".encode(encoding))["name"] == [word, "plain"]
+
+
 def test_accents_far_into_a_file_still_tell_its_encoding(read):
     content = "town,n\n" + "Bonn,1\n" * 12_000 + "Köln,2\n"
     assert read(content.encode("cp1252"))["town"][-1] == "Köln"
@@ -241,7 +249,11 @@ def test_workbooks_and_parquet_read_like_text(tmp_path):
     assert values(found) == EXPECTED
     assert found.index.tolist() == [4, 5, 6]
 
-    book.active.append(["notes"])
+    book.active.append(["A note is no table."])
+    book.save(tmp_path / "t.xlsx")
+    assert values(read_table(tmp_path / "t.xlsx")) == EXPECTED
+
+    book.active.append(["two", "columns"])
     book.save(tmp_path / "t.xlsx")
     with pytest.raises(TableError, match=r"'Sheet', 'Sales 2024'. Choose one with --sheet"):
         read_table(tmp_path / "t.xlsx")

@@ -120,7 +120,7 @@ class ColumnReader:
                 return None
             return values
         mark = self._options.decimal or self.table.decimals.get(".")
-        return plain_numbers(cells.tolist(), mark) if mark else None
+        return plain_numbers(cells.tolist(), mark)
 
     def _without_codes(self, values: FloatArray) -> FloatArray:
         return (

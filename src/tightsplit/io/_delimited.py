@@ -16,7 +16,7 @@ from ._options import ReadOptions, TableError
 _BLOCK_BYTES = 2**16
 _LONGEST_LINE = 2**22
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # cp1252 comes last, since nearly any bytes fit it
 
 
 class DelimitedFile:
@@ -65,8 +65,9 @@ class DelimitedFile:
                 return codecs.lookup(given).name
             except LookupError:
                 raise TableError(f"There is no --encoding {given!r}. Try one such as cp1250.") from None
-        match = from_bytes(_telling_bytes(self.path), cp_isolation=_ENCODINGS, threshold=1).best()
-        if match is None:
+        matches = from_bytes(_telling_bytes(self.path), cp_isolation=_ENCODINGS, threshold=1)
+        match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+        if match is None or 4 * str(match).count("\0") > len(str(match)):
             raise TableError(f"{self.name} is not a table in a known format. If it is text, pass --encoding.")
         return match.encoding
 
@@ -98,14 +99,17 @@ def _separator(head: list[str]) -> str:
 
 
 def _is_spaced(lines: list[str], separator: str) -> bool:
-    """Whether spaces cut the lines into equally many cells, with more values than the separator does."""
-    spaced = [line.split() for line in lines[-5:]]
+    """Whether runs of spaces make a table of the lines, and one with more values than the separator does."""
+    if separator in (";", "|"):
+        return False
+    lines = lines if separator else lines[-5:]  # with no rival, a title does no harm
+    spaced = [re.findall(r"[^ \t]+", line) for line in lines]
     if len({len(row) for row in spaced}) != 1 or len(spaced[0]) < 2:
         return False
-    separated = [line.split(separator or "\n") for line in lines[-5:]]
+    if separator == "," and "," not in lines[0]:
+        return True  # commas below the header alone are decimal marks
+    separated = [line.split(separator or "\n") for line in lines]
     n_spaced, n_separated = (
         sum(is_value(cell.strip()) for row in rows for cell in row) for rows in (spaced, separated)
     )
-    if separator == "," and "," not in lines[0] and len(lines[0].split()) == len(spaced[0]):
-        n_separated = 0  # commas below the header alone are decimal marks
-    return n_spaced > n_separated and separator not in (";", "|")
+    return n_spaced > n_separated

@@ -65,12 +65,12 @@ def parse_number(cell: str) -> Number | None:
     return Number(readings, unit) if readings else None
 
 
-def plain_numbers(cells: list[Any], mark: str) -> FloatArray | None:
-    """The cells as floats, quickly, if each is bare digits with this decimal mark or a usual gap."""
+def plain_numbers(cells: list[Any], mark: str | None) -> FloatArray | None:
+    """The cells as floats, quickly, if each is bare digits with at most this decimal mark, or a gap."""
     spell_gap: Any = _GAPS.get
     try:
         text = "\n".join(cells)
-        if "_" in text or mark.translate(_SWAP_MARKS) in text or text.count("\n") >= len(cells):
+        if any(sign in text for sign in "_.," if sign != mark) or text.count("\n") >= len(cells):
             return None
         if mark == ",":
             cells = text.replace(",", ".").split("\n")

@@ -166,5 +166,5 @@ def _assumed_decimals(rows: list[Row], separator: str | None) -> dict[str, str]:
     marks = decimal_marks(filter(None, (parse_number(clean(cell)) for cell in cells)))
     if len(marks) == 1:
         return dict.fromkeys(".,", marks.pop())
-    # Semicolons are the habit where a point groups thousands.
-    return {} if separator == ";" or (marks and separator != ",") else {".": "."}
+    # Where a point groups thousands, tables are not separated by commas or spaces.
+    return {".": "."} if separator in (",", " ") else {}

@@ -14,7 +14,7 @@ MAX_WORKBOOK_BYTES = 2**30
 
 
 def sheet_rows(name: str, path: Path, options: ReadOptions) -> list[Row]:
-    """The rows of the sheet asked for, or of the only one that holds anything."""
+    """The rows of the sheet asked for, or of the only one that holds a table."""
     try:
         if (size := _unpacked_size(path)) > MAX_WORKBOOK_BYTES:
             raise TableError(f"{name} unpacks to {size / 2**30:.1f} GB; the limit is 1 GB. Save it as CSV.")
@@ -41,10 +41,15 @@ def _unpacked_size(path: Path) -> int:
         return sum(member.file_size for member in archive.infolist())
 
 
+def _holds_a_table(workbook: CalamineWorkbook, name: str) -> bool:
+    sheet = workbook.get_sheet_by_name(name)
+    return min(sheet.height, sheet.width) > 1
+
+
 def _choose_sheet(name: str, workbook: CalamineWorkbook, wanted: str | None) -> str:
     sheets = workbook.sheet_names
     if wanted is None:
-        filled = sheets if len(sheets) == 1 else [s for s in sheets if workbook.get_sheet_by_name(s).height]
+        filled = sheets if len(sheets) == 1 else [s for s in sheets if _holds_a_table(workbook, s)]
         if len(filled) > 1:
             raise TableError(f"{name} has data in the sheets {listed(filled)}. Choose one with --sheet.")
         return (filled or sheets)[0]
