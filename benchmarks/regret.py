@@ -9,6 +9,7 @@ from joblib import Memory, Parallel, delayed
 from scipy.special import betainc
 
 from tightsplit import conformal_rank, plan_split
+from tightsplit.estimators import subsample_split
 from tightsplit.planning import SubsamplePlanner
 
 LEVEL = 0.9
@@ -36,9 +37,20 @@ def true_regret(residuals, n_rows):
     return np.concatenate([np.full(9, np.inf), length / length.min() - 1])
 
 
-def paper_planner(model, n_features):
-    exponents = {"ridge": 1, "neighbours": 1 + n_features / 4}
-    return SubsamplePlanner(exponent=exponents.get(model, 1 + n_features / 2))
+def calibration_sizes(model, X, y, seed, with_paper):
+    """Each method's choice, and the rows that it fitted to decide."""
+    n_rows, n_features = X.shape
+    splits = {"50/50": 0.5, "75/25": 0.75, "80/20": 0.8, "90/10": 0.9, "default": "auto"}
+    yield "4√n, on a trough", round(0.4 * n_rows**0.5) * 10 - 1, 0
+    if with_paper:
+        exponent = {"ridge": 1, "neighbours": 1 + n_features / 4}.get(model, 1 + n_features / 2)
+        splits["paper, on training rows"] = SubsamplePlanner(exponent=exponent)
+        found = subsample_split(MODELS[model](), X, y, LEVEL, exponent=exponent, random_state=seed)
+        fitted = found.subsample_size * (np.isfinite(found.lengths) @ found.grid).sum()
+        yield "paper, on all rows", max(n_rows - int(found.share * n_rows), 9), fitted
+    for method, split in splits.items():
+        plan = plan_split(MODELS[model](), X, y, LEVEL, split, seed)
+        yield method, plan.n_calibration, plan.rows_fitted
 
 
 def run_case(data, name, n_rows, model, arguments):
@@ -48,13 +60,9 @@ def run_case(data, name, n_rows, model, arguments):
     records = []
     for seed in range(arguments.shuffles):
         X, y, _, _ = draw(data, name, n_rows, seed)
-        splits = {"50/50": 0.5, "75/25": 0.75, "80/20": 0.8, "90/10": 0.9, "default": "auto"}
-        if not arguments.without_paper:
-            splits["paper"] = paper_planner(model, X.shape[1])
-        for method, split in splits.items():
-            plan = plan_split(MODELS[model](), X, y, LEVEL, split, seed, interval_shape="absolute")
-            loss = regret[min(plan.n_calibration, len(regret) - 1)]
-            records.append((f"{name}/{n_rows}", model, method, 100 * loss, plan.rows_fitted / n_rows))
+        for method, size, fitted in calibration_sizes(model, X, y, seed, not arguments.without_paper):
+            loss = regret[min(size, len(regret) - 1)]
+            records.append((f"{name}/{n_rows}", model, method, 100 * loss, fitted / n_rows))
     return records
 
 

@@ -1,5 +1,7 @@
 """The work that speed.py times. Each job gives, for a size and an interface, one callable a library."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from crepes import WrapRegressor
@@ -83,9 +85,7 @@ def calibrate_and_predict(rows, convert):
 def one_row(rows, convert):
     X, y = curved(rows)
     row = convert(X[:1])
-    return {
-        name: lambda predict=make(): predict(row) for name, make in calibrators(convert(X), y, [0.9]).items()
-    }  # noqa: B008
+    return {name: partial(make(), row) for name, make in calibrators(convert(X), y, [0.9]).items()}
 
 
 def stratified(rows, convert):

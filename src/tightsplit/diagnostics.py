@@ -16,8 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import betaincinv
 
 from . import metrics
-from .audit._labelled import covered_rows
-from .audit._verdicts import as_verdicts
+from .audit import as_verdicts, covered_rows
 from .core import (
     FloatArray,
     InfiniteIntervalWarning,

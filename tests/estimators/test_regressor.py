@@ -231,6 +231,19 @@ def test_the_default_model_takes_an_array_with_an_empty_column():
     ).all()
 
 
+@pytest.mark.filterwarnings("error")
+def test_the_default_preprocessing_keeps_a_category_with_many_values():
+    rng = np.random.default_rng(0)
+    codes, effects = rng.integers(300, size=3000), 10 * rng.normal(size=300)
+    table, y = pd.DataFrame({"shop": codes.astype(str)}), effects[codes] + rng.normal(size=3000)
+    model = ConformalRegressor(
+        table_pipeline(Ridge(), standardise=True), interval_shape="absolute", random_state=0
+    )
+    bounds = model.fit(table, y).predict_interval(table)
+    assert metrics.mean_width(bounds) < 5  # 3.3 if every effect were known, and 33 if none were
+    assert_array_equal(clone(model).fit(table, y).predict_interval(table), bounds)
+
+
 def test_a_frozen_model_shares_its_rows_only_with_a_learned_shape():
     X, y = curved_data(400)
     frozen = FrozenEstimator(Ridge().fit(*curved_data(100, 1)))

@@ -15,12 +15,14 @@ assumption: a new row is as likely to be any one placement as another.
 """
 
 from ._contragredient import Contragredient, contragredient
+from ._labelled import covered_rows
 from ._model import ModelAudit, audit_model
 from ._new_rows import CoverageBand, CoverageCheck, check_coverage
 from ._orbit import Orbit, orbit
 from ._placements import PlacementCount
 from ._review import ReviewOrder, review_order
 from ._rules import Sweep, assert_rule_covers, audit_rule, sweep_rule
+from ._verdicts import as_verdicts
 
 __all__ = [
     "Contragredient",
@@ -31,11 +33,13 @@ __all__ = [
     "PlacementCount",
     "ReviewOrder",
     "Sweep",
+    "as_verdicts",
     "assert_rule_covers",
     "audit_model",
     "audit_rule",
     "check_coverage",
     "contragredient",
+    "covered_rows",
     "orbit",
     "review_order",
     "sweep_rule",

@@ -54,7 +54,7 @@ class AdaptiveCalibration:
     def working_levels(self) -> list[Fraction]:
         """The level at which each tracked level now reads its thresholds. It may leave (0, 1)."""
         return [
-            level + step * (misses - (1 - level) * self.n_seen)
+            level + step * (misses - self.n_seen + level * self.n_seen)
             for level, step, misses in zip(self._levels(), self._steps(), self.misses.tolist(), strict=True)
         ]
 

@@ -91,7 +91,7 @@ class Calibration:
             values, masses = values[order], None if masses is None else masses[order]
         for block in _blocks(sizes):
             if masses is not None:
-                masses[block] = masses[block][np.argsort(values[block], kind="stable")]
+                masses[block] = masses[block][np.argsort(values[block])]
             values[block].sort()
         return cls(values, sizes, labels, masses, None if share is None else str(share))
 
@@ -199,7 +199,8 @@ class Calibration:
     def _by_stratum(self, levels: tuple[Fraction, ...]) -> tuple[FloatArray, Any]:
         """Thresholds (2, levels, strata), and where the scores are too few (levels, strata)."""
         sizes = self.sizes if self.strata is None else np.append(self.sizes, 0)
-        ranks, short = _rank_table(tuple(sizes.tolist()), levels, self.tail_share)
+        ratios = tuple(level.as_integer_ratio() for level in levels)  # a Fraction is slow to hash
+        ranks, short = _rank_table(tuple(sizes.tolist()), ratios, self.tail_share)
         return _at_ranks(self.scores, ranks, np.cumsum(sizes) - sizes, sizes), short
 
     def _by_weight(
@@ -254,9 +255,9 @@ class Calibration:
 
 @lru_cache(maxsize=256)
 def _rank_table(
-    sizes: tuple[int, ...], levels: tuple[Fraction, ...], share: str | None
+    sizes: tuple[int, ...], ratios: tuple[tuple[int, int], ...], share: str | None
 ) -> tuple[IntArray, Any]:
-    counts = np.array(sizes, dtype=np.int64)
+    counts, levels = np.array(sizes, dtype=np.int64), [Fraction(*ratio) for ratio in ratios]
     tail_share = None if share is None else Fraction(share)
     ranks = np.stack([interval_ranks(counts, level, tail_share) for level in levels], axis=1)
     return ranks, np.array([counts < least_calibration_size(level, tail_share) for level in levels])

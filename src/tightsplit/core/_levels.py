@@ -28,14 +28,18 @@ def as_fraction(level: Level, name: str = "confidence_level") -> Fraction:
     >>> as_fraction(0.9), as_fraction(1 - 0.1), as_fraction(np.float32(0.9)), as_fraction(2 / 3)
     (Fraction(9, 10), Fraction(9, 10), Fraction(9, 10), Fraction(2, 3))
     """
+    if type(level) is Fraction and 0 < level.numerator < level.denominator:
+        return level
     if not isinstance(level, float | Real) or not 0 < level < 1:
         raise ValueError(f"{name} must be a number strictly between 0 and 1, such as 0.9; got {level!r}.")
-    return level if isinstance(level, Fraction) else _intended_fraction(float(level))
+    return _intended_fraction(float(level))
 
 
 def is_single_level(confidence_level: Levels) -> bool:
     """Whether results for this argument have no axis of levels."""
-    return isinstance(confidence_level, float) or np.ndim(confidence_level) == 0  # type: ignore[arg-type]
+    if isinstance(confidence_level, float | list | tuple):
+        return isinstance(confidence_level, float)
+    return np.ndim(confidence_level) == 0  # type: ignore[arg-type]
 
 
 def as_levels(confidence_level: Any, name: str = "confidence_level") -> tuple[Fraction, ...]:

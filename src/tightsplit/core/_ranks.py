@@ -10,6 +10,7 @@ from ._arrays import IntArray
 from ._levels import Level, Levels, as_fraction, as_levels, as_tail_share
 
 Count = TypeVar("Count", int, IntArray)
+_ALWAYS = Fraction(1)
 
 
 def _rank(n: Any, level: Fraction) -> Any:
@@ -19,6 +20,12 @@ def _rank(n: Any, level: Fraction) -> Any:
     would_overflow = (int(n.max(initial=0)) + 1) * level.denominator >= 2**63
     placements = n.astype(object if would_overflow else np.int64) + 1
     return (-(-placements * level.numerator // level.denominator)).astype(np.int64)
+
+
+def _are_counts(n: Any) -> bool:
+    if type(n) is int:
+        return n >= 0
+    return isinstance(n, np.ndarray | np.integer) and n.dtype.kind in "iu" and bool((n >= 0).all())
 
 
 def conformal_rank(n_calibration: Count, confidence_level: Level) -> Count:
@@ -35,9 +42,11 @@ def conformal_rank(n_calibration: Count, confidence_level: Level) -> Count:
 
 def tail_levels(confidence_level: Level, lower_tail_share: Level | None = None) -> tuple[Fraction, Fraction]:
     """The one-sided levels (1 - αL, 1 - αU) of the two ends. An end that never misses has level 1."""
-    alpha = 1 - as_fraction(confidence_level)
-    lower_alpha = alpha * (as_tail_share(lower_tail_share) or 0)
-    return 1 - lower_alpha, 1 - (alpha - lower_alpha)
+    level, share = as_fraction(confidence_level), as_tail_share(lower_tail_share)
+    if not share:
+        return _ALWAYS, level
+    lower_alpha = (1 - level) * share
+    return 1 - lower_alpha, level + lower_alpha
 
 
 def interval_ranks(
@@ -50,8 +59,7 @@ def interval_ranks(
     >>> interval_ranks(59, 0.9, lower_tail_share=0.5)
     (3, 57)
     """
-    sizes = np.asarray(n_calibration)
-    if sizes.dtype.kind not in "iu" or (sizes < 0).any():
+    if not _are_counts(n_calibration):
         raise ValueError(f"n_calibration must be a whole number of rows, 0 or more; got {n_calibration!r}.")
     lower_level, upper_level = tail_levels(confidence_level, lower_tail_share)
     return n_calibration + 1 - _rank(n_calibration, lower_level), _rank(n_calibration, upper_level)

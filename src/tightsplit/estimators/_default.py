@@ -2,20 +2,22 @@
 
 from typing import Any
 
+from sklearn.base import is_classifier
 from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import KFold
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
 
 from ..shapes import TidyTable
-
-_MOST_CATEGORIES = 64
 
 
 def table_pipeline(model: Any, *, standardise: bool = False) -> Pipeline:
     """`model` behind preprocessing for a table with text, dates and missing values.
+
+    Text becomes indicators or, with more than 64 values, the cross-fitted mean target of each value.
 
     Args:
         model: The last step, named "model".
@@ -26,11 +28,16 @@ def table_pipeline(model: Any, *, standardise: bool = False) -> Pipeline:
         if standardise
         else "passthrough"
     )
-    text = OneHotEncoder(handle_unknown="ignore", max_categories=_MOST_CATEGORIES, sparse_output=False)
+    text = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    # The rows come shuffled, with groups side by side. scikit-learn 1.9 changed how to ask for plain folds.
+    folds = {"shuffle": False} if TargetEncoder().get_params().get("shuffle") is True else {"cv": KFold()}
+    means = TargetEncoder(target_type="auto" if is_classifier(model) else "continuous", **folds)
+    many_valued = make_pipeline(means, StandardScaler()) if standardise else means
     columns = ColumnTransformer(
         [
             ("numbers", numbers, make_column_selector(dtype_exclude="category")),
-            ("text", text, make_column_selector(dtype_include="category")),
+            ("text", text, make_column_selector("^x", dtype_include="category")),
+            ("many_valued", many_valued, make_column_selector("^many")),
         ]
     )
     return Pipeline([("tidy", TidyTable()), ("encode", columns), ("model", model)])

@@ -28,7 +28,7 @@ from ._dataset import Dataset, target_column
 from ._default import default_model
 from ._distribution import ScoreDistribution, signed_scores
 from ._held_out import frozen_predictions, held_out_predictions
-from ._pilots import pilot_values
+from ._pilots import RegressionPilots
 from ._splitting import make_plan
 from ._training import Trials, draw_seed, fit_copy, is_frozen, predict_numbers
 
@@ -267,10 +267,10 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
             learns=learns,
         )
         trials = Trials(data, partial(fit_copy, estimator, seed=seed), self.n_jobs)
-        run = partial(
-            pilot_values, trials, signed=share is not None, corrected=getattr(learner, "corrects", False)
-        )
-        plan, order = make_plan(request, trials, run, seed)
+        pilots = RegressionPilots(trials, share is not None, getattr(learner, "corrects", False))
+        plan, order = make_plan(request, trials, pilots, seed)
+        if pilots.corrected:
+            plan = replace(plan, reason=f"{plan.reason} The lengths allow for the shape's recentring.")
         return plan, order, trials
 
     def _calibrate(self, rows: Dataset) -> None:

@@ -42,8 +42,6 @@ def resolve_planner(split: Any, estimator: Any, X: Any) -> Planner:
     """The planner that `split=` stands for."""
     if isinstance(split, SubsamplePlanner):
         return with_exponent(split, estimator, X)
-    if isinstance(split, Planner):
-        return split
     if isinstance(split, Real):
         return FixedPlanner(float(split))
     if split == "auto":
@@ -52,6 +50,8 @@ def resolve_planner(split: Any, estimator: Any, X: Any) -> Planner:
         return with_exponent(SubsamplePlanner(), estimator, X)
     if split == "chronological":
         return ChronologicalPlanner()
+    if isinstance(split, Planner):
+        return split
     raise ValueError(
         f'split must be "auto", "subsample", "chronological", a training share such as 0.8, '
         f"or a planner; got {split!r}."

@@ -1,4 +1,4 @@
-"""Fitting copies of the user's model: seeded, weighted, in parallel, and never twice on the same rows."""
+"""Fitting copies of the user's model: seeded, weighted, in parallel, and with reuse."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +19,7 @@ from ..core import FloatArray, IntArray, finite_vector
 from ..planning import Pilot
 from ._dataset import Dataset
 
+_MODELS_KEPT = 3
 _SEARCHES = (GridSearchCV, RandomizedSearchCV)
 
 
@@ -87,7 +88,7 @@ class Trials:
         fit: Gives a fitted model from some of them.
         n_jobs: As in joblib.
         pilots: What has been tried, by training rows.
-        models: The models that were fitted, under the same keys, to be used again.
+        models: The latest models, under the same keys, to be used again.
     """
 
     data: Dataset
@@ -118,6 +119,7 @@ class Trials:
             self.pilots[key] = Pilot(len(train), len(test), error)
             if model is not None:
                 self.models[key] = model
+        self.models = dict(list(self.models.items())[-_MODELS_KEPT:])
         return [values for _, values, _ in outcomes]
 
 

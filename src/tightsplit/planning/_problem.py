@@ -95,7 +95,7 @@ class SplitProblem:
 
         Each result has one value a judged row. Under a symmetric rule it is the mean length (or set size)
         that would result if that row's score were the threshold; with a tail share it is the signed
-        residual. Positions used for training before are not fitted again.
+        residual. The last three pilots are not fitted again if they recur.
         """
         reach = max((int(part.max(initial=-1)) + 1 for split in splits for part in split), default=0)
         if reach > self.n_units - self.least_calibration:

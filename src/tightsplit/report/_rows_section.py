@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import diagnostics, metrics
-from ..audit._labelled import covered_rows
+from ..audit import covered_rows
 from ..core import (
     InfiniteIntervalWarning,
     IntArray,

@@ -11,6 +11,7 @@ from ._local import local_bounds, local_scores
 from ._protocol import Frame
 
 _BLOCKS = 8
+_WEIGHT_OF_WIDTH = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,7 @@ class Judge:
     def width_and_cost(self, frame: Frame) -> tuple[float, float]:
         """The expected mean width, and the cost by which shapes are ranked.
 
-        The cost is the mean of log width and log interval score, so that width is not bought by giving up
+        The cost mixes log width with log interval score, so that width is not bought by giving up
         on hard rows.
         """
         scores = np.sort(local_scores(frame, self.prediction, self.y))
@@ -36,7 +37,8 @@ class Judge:
             missed_by = np.maximum(np.maximum(lower - self.y, self.y - upper), 0).mean()
             widths.append((upper - lower).mean())
             interval_scores.append(widths[-1] + 2 * missed_by / float(1 - level))
-        cost = np.log(np.maximum([widths, interval_scores], np.finfo(float).tiny)).mean()
+        logs = np.log(np.maximum([widths, interval_scores], np.finfo(float).tiny)).mean(axis=1)
+        cost = _WEIGHT_OF_WIDTH * logs[0] + (1 - _WEIGHT_OF_WIDTH) * logs[1]
         return float(np.mean(widths)), float(cost)
 
     def standard_error(self, frame: Frame, rival: Frame) -> float:

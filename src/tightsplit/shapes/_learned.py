@@ -17,11 +17,13 @@ from ._spread import SpreadForest, side_scales
 
 _LEAST_UNITS = 12
 _LEAST_ROWS_FOR_AUTO = 40
-_POWERS = (0.0, 0.45, 0.9)
+_POWERS = (0.0, 0.5, 0.75, 1.0, 1.25)
 _SIDEDNESS = 0.7
 _LEAST_GAIN = 0.01
 _STANDARD_ERRORS = 1.0
 _USER_SCALE_FLOOR = 0.1
+# A near-tie goes to the shape that is simpler to explain and quicker to apply.
+_PRICE_OF_COMPLEXITY = {"scaled": 0.0, "quantile": 0.005, "recentred": 0.01}
 
 _MEANING = {
     "scaled": "Each row's width follows the size of the errors on rows like it.",
@@ -112,7 +114,7 @@ def _best_of(rows: TrainingRows, names: tuple[str, ...], must_beat_absolute: boo
             _Candidate(shape, frame, *judge.width_and_cost(frame))
             for shape, frame in _candidates(features, held_out, rows, names)
         ),
-        key=lambda candidate: candidate.cost,
+        key=lambda candidate: candidate.cost + _PRICE_OF_COMPLEXITY[candidate.shape.name],
     )
     widths = {"absolute": constant_width}
     widths |= {name: next(c.width for c in ranked if c.shape.name == name) for name in names}

@@ -26,10 +26,10 @@ def resolve_shape(interval_shape: Any, lower_tail_share: Any = None) -> ShapeLea
                 f'lower_tail_share belongs to interval_shape="asymmetric", not {interval_shape!r}.'
             )
         return Asymmetric(lower_tail_share)
-    if isinstance(interval_shape, ShapeLearner) and not isinstance(interval_shape, type):
-        return deepcopy(interval_shape)
     if isinstance(interval_shape, str) and interval_shape in _NAMED:
         return _NAMED[interval_shape]()
+    if isinstance(interval_shape, ShapeLearner) and not isinstance(interval_shape, type):
+        return deepcopy(interval_shape)
     raise ValueError(
         f"interval_shape must be one of {list(_NAMED)} or a shape object; got {interval_shape!r}."
     )

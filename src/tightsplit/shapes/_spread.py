@@ -66,6 +66,8 @@ class SpreadForest:
         """The three numbers (rows, 3), averaged over the trees."""
         rows, total = _for_trees(features), np.zeros((len(features), 3))
         for tree, leaves in zip(self.trees, self.leaves, strict=True):
+            if tree.tree_.n_features != rows.shape[1]:  # the compiled walk does not check
+                raise ValueError("The shape's trees do not match its features: the model is damaged.")
             total += leaves.take(tree.tree_.apply(rows), axis=0)
         return total / len(self.trees)
 
@@ -73,7 +75,7 @@ class SpreadForest:
 def side_scales(estimates: FloatArray, power: float, sidedness: float) -> tuple[FloatArray, FloatArray]:
     """Positive scales below and above.
 
-    A `power` under 1 damps noisy estimates toward a constant width. `sidedness` runs from 0, the mean size on
+    A `power` under 1 damps noisy estimates, and one above 1 undoes the forest's smoothing. `sidedness` runs from 0, the mean size on
     both sides, to 1, each side's own quantile.
     """
     size = estimates[:, 0] + _FLOOR

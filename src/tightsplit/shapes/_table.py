@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..core import FloatArray
 
+_MOST_INDICATORS = 64
 _NUMBER, _TIME, _TEXT = "number", "time", "text"
 _INFERRED_KINDS = {
     **dict.fromkeys(["floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty"], _NUMBER),
@@ -81,8 +82,9 @@ class TidyTable(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return np.array(self.columns_, dtype=object)
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
-        """Names by position, since the user's may repeat."""
-        return np.array([f"x{position}" for position in range(self.n_features_in_)], dtype=object)
+        """Names by position, since the user's may repeat. Text with very many values is "many…"."""
+        stems = ["many" if len(categories) > _MOST_INDICATORS else "x" for categories in self.categories_]
+        return np.array([f"{stem}{position}" for position, stem in enumerate(stems)], dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
