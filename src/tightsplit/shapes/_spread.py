@@ -75,8 +75,8 @@ class SpreadForest:
 def side_scales(estimates: FloatArray, power: float, sidedness: float) -> tuple[FloatArray, FloatArray]:
     """Positive scales below and above.
 
-    A `power` under 1 damps noisy estimates, and one above 1 undoes the forest's smoothing. `sidedness` runs from 0, the mean size on
-    both sides, to 1, each side's own quantile.
+    A `power` under 1 damps noisy estimates, and one above 1 undoes the forest's smoothing.
+    `sidedness` runs from 0, the mean size on both sides, to 1, each side's own quantile.
     """
     size = estimates[:, 0] + _FLOOR
     if not sidedness:
