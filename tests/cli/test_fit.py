@@ -174,6 +174,7 @@ def test_the_table_is_commented_on(tmp_path):
         "'visit' counts",
     ):
         assert words in " ".join(result["table_notes"])
+    assert fit(rows, tmp_path, *QUICK, "--numeric", "id")[1]["identifiers"] == ["who"]
     assert list(fit(rows, tmp_path, *QUICK, "--keep", "ID,size")[1]["inputs"]) == ["size", "id"]
 
 

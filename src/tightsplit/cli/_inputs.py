@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..core import FloatArray
-from ..io import Column, Table, choose_columns, listed, quoted
+from ..io import Column, Table, choose_columns, find_columns, listed, quoted
 
 _ENOUGH_ROWS = 20_000
 _LEAST_ROWS_FOR_IDENTIFIER = 10
@@ -30,7 +30,8 @@ class Inputs:
         notes = []
         if self.identifiers:
             notes.append(
-                f"Left out what looks like an identifier: {listed(self.identifiers)}. --keep can name it."
+                f"Left out what looks like an identifier: {listed(self.identifiers)}. "
+                "--keep, --numeric or --categorical can ask for it."
             )
         if self.empty:
             notes.append(f"Left out what has no values in the training rows: {listed(self.empty)}.")
@@ -42,9 +43,9 @@ def choose_inputs(table: Table, cells: pd.DataFrame, *, asked_for: bool) -> Inpu
     cells = cells.iloc[:_ENOUGH_ROWS]
     columns = choose_columns(table, cells)
     empty = [column.name for column in columns if column.kind == "empty"]
-    identifiers = [
-        column.name for column in columns if not asked_for and _is_identifier(column, cells[column.name])
-    ]
+    typed = find_columns(table.name, table.names, table.options.numeric + table.options.categorical, "")
+    unasked = [] if asked_for else [column for column in columns if column.name not in typed]
+    identifiers = [column.name for column in unasked if _is_identifier(column, cells[column.name])]
     return Inputs(
         [column for column in columns if column.name not in empty + identifiers], identifiers, empty
     )

@@ -135,8 +135,8 @@ def _on_training_rows(
                 _require_same_choice(inputs, choose(fold))
             return outcome
         # Small tables and strata can take over half of the rows to calibrate. Then choose again, on fewer.
-        trained = outcome.plan.train_indices
-        if len(trained) >= len(read) or not len(trained) or (again := choose(trained)) == inputs:
+        trained = read[np.isin(read, outcome.plan.train_indices)]
+        if len(trained) in (0, len(read)) or (again := choose(trained)) == inputs:
             return outcome
         read, inputs = trained, again
 

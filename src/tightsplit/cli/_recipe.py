@@ -54,7 +54,8 @@ class Recipe:
         """None for a model that was saved from Python, with metadata of its own or none."""
         try:
             typed: dict[str, Any] = {"columns": [Column(**saved) for saved in metadata["columns"]]}
-            return cls(**metadata | typed | {"target": Column(**metadata["target"])})
+            typed["target"] = Column(**metadata["target"])
+            return cls(**metadata | typed)
         except (KeyError, TypeError):
             return None
 
@@ -125,7 +126,7 @@ class NewRows:
         return [
             f"{tally.total():,} row{'s have' if tally.total() > 1 else ' has'} a category of {quoted(name)} "
             f"that training did not see: {listed([label for label, _ in tally.most_common(4) if label][:3])}"
-            f"{', ...' if len(tally) > 3 else ''}."
+            f"{' and others' if len(tally) > 3 else ''}."
             for name, tally in self.unseen.items()
         ]
 
