@@ -35,7 +35,7 @@ MODELS = {
     ),
     "forest": lambda: RandomForestRegressor(100, random_state=0),
     "mlp": lambda: TransformedTargetRegressor(
-        MLPRegressor((64,), learning_rate_init=0.01, early_stopping=True, random_state=0),
+        MLPRegressor(hidden_layer_sizes=(64,), learning_rate_init=0.01, early_stopping=True, random_state=0),
         transformer=StandardScaler(),
     ),
 }

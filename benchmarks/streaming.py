@@ -33,7 +33,9 @@ model, source, output, work = tightsplit.load(sys.argv[1]), *sys.argv[2:]
 rows = pd.read_csv(source) if source.endswith(".csv") else pd.read_parquet(source)
 X = rows.drop(columns="y")
 rows["prediction"] = prediction = model.predict(X)
-bounds = model.predict_interval(X).T if work == "intervals" else (prediction - 1, prediction + 1)
+bounds = prediction - 1, prediction + 1
+if work == "intervals":
+    bounds = model.predict_interval(X, prediction=prediction).T
 rows["lower"], rows["upper"] = bounds
 rows.to_csv(output, index=False) if output.endswith(".csv") else rows.to_parquet(output)
 """

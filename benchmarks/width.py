@@ -32,7 +32,8 @@ def mapie_plain(model, X, y, X_test, seed):
 
 
 def mapie_normalised(model, X, y, X_test, seed):
-    score = ResidualNormalisedScore(random_state=seed)
+    # Its default model of the residuals is linear in their logarithm, and overflows on some cases.
+    score = ResidualNormalisedScore(MODELS["boosting"](), random_state=seed)
     return mapie_split(
         SplitConformalRegressor(model, LEVEL, conformity_score=score, prefit=False), X, y, X_test
     )

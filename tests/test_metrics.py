@@ -31,8 +31,8 @@ def test_scorers_work_in_cross_validation():
     X, y = linear_data(300)
     scoring = {
         "coverage": metrics.coverage_scorer,
-        "width": metrics.width_scorer,
-        "score": metrics.interval_score_scorer,
+        "width": metrics.neg_width_scorer,
+        "score": metrics.neg_interval_score_scorer,
     }
     model = ConformalRegressor(Ridge(), interval_shape="absolute", random_state=0)
     found = cross_validate(model, X, y, cv=3, scoring=scoring, return_estimator=True)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         ConformalRegressor,
         CrossConformalRegressor,
         OnlineConformalRegressor,
+        TrainingRowsWarning,
         plan_split,
     )
     from .io import load, save
@@ -33,6 +34,7 @@ __all__ = [
     "InfiniteIntervalWarning",
     "OnlineConformalRegressor",
     "SplitPlan",
+    "TrainingRowsWarning",
     "conformal_rank",
     "load",
     "plan_split",

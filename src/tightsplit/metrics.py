@@ -15,9 +15,9 @@ __all__ = [
     "coverage_scorer",
     "covered",
     "interval_score",
-    "interval_score_scorer",
     "mean_width",
-    "width_scorer",
+    "neg_interval_score_scorer",
+    "neg_width_scorer",
 ]
 
 
@@ -61,12 +61,12 @@ def coverage_scorer(estimator: Any, X: Any, y: ArrayLike) -> float:
     return float(np.mean(coverage(y, estimator.predict_interval(X))))
 
 
-def width_scorer(estimator: Any, X: Any, y: ArrayLike | None = None) -> float:
+def neg_width_scorer(estimator: Any, X: Any, y: ArrayLike | None = None) -> float:
     """For `scoring=`: minus the mean width, since scikit-learn takes greater to be better."""
     return -float(np.mean(mean_width(estimator.predict_interval(X))))
 
 
-def interval_score_scorer(estimator: Any, X: Any, y: ArrayLike) -> float:
+def neg_interval_score_scorer(estimator: Any, X: Any, y: ArrayLike) -> float:
     """For `scoring=`: minus the interval score."""
     return -float(np.mean(interval_score(y, estimator.predict_interval(X), estimator.confidence_level)))
 

@@ -257,3 +257,14 @@ def test_it_is_a_scikit_learn_estimator():
     reason = "A weight trains the model; a repeated row would also calibrate twice."
     excused = {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
     check_estimator(CrossConformalRegressor(Ridge(), cv=3), expected_failed_checks=excused)
+
+
+def test_a_sorted_table_is_as_good_as_a_shuffled_one():
+    rng = np.random.default_rng(0)
+    shops = np.repeat(np.arange(100), 10)
+    table, y = (
+        pd.DataFrame({"shop": shops.astype(str)}),
+        10 * rng.normal(size=100)[shops] + rng.normal(size=1000),
+    )
+    model = CrossConformalRegressor(table_pipeline(Ridge()), cv=3, random_state=0).fit(table, y)
+    assert np.diff(model.predict_interval(table)).mean() < 5  # 3.3 if the shops were known, 33 if not

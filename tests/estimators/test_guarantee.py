@@ -12,10 +12,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 from support import SHAPES, FirstColumn, assert_follows_coverage_law, calibrated_on, curved_data, linear_data
 
-from tightsplit import ConformalRegressor, InfiniteIntervalWarning, metrics
+from tightsplit import ConformalRegressor, InfiniteIntervalWarning, metrics, plan_split
 from tightsplit.estimators import TrainingRowsWarning, table_pipeline
 from tightsplit.shapes import Asymmetric, QuantileModels, Scaled
 
@@ -178,3 +179,43 @@ def test_a_frozen_model_on_its_own_training_rows_is_called_out():
     with pytest.warns(TrainingRowsWarning, match="look like its training rows"):
         model = ConformalRegressor(FrozenEstimator(DecisionTreeRegressor().fit(X, y))).fit(X, y)
     assert "never have seen" in model.summary()
+
+
+def test_a_frozen_part_draws_the_same_caveat():
+    X, y = linear_data(100)
+    frozen = FrozenEstimator(Ridge().fit(X, y))
+    for model in (
+        ConformalRegressor(make_pipeline(frozen), interval_shape="absolute"),
+        ConformalRegressor(Ridge(), interval_shape=QuantileModels(frozen, frozen)),
+    ):
+        assert "never have seen" in model.fit(X, y).summary()
+    assert "never have seen" not in str(plan_split(Ridge(), X, y))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("residuals", [np.arange(100) > 95, np.append(np.linspace(-1, 1, 99), 1e12)])
+def test_mostly_zero_targets_and_outliers_are_not_taken_for_training_rows(residuals):
+    assert calibrated_on(residuals).plan_.n_calibration == 100
+
+
+@pytest.mark.parametrize("shape", ["absolute", "auto"])
+def test_tied_targets_stay_inside_whatever_the_batch(shape):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        kinds, prices, rows = (
+            rng.uniform(0, 100, (3, 12)),
+            rng.integers(100, 900, 3),
+            rng.integers(3, size=100),
+        )
+        model = ConformalRegressor(Ridge(), interval_shape=shape, random_state=0).fit(
+            kinds[rows], prices[rows]
+        )
+        singly = np.vstack([model.predict_interval(kind[None]) for kind in kinds])
+        assert metrics.coverage(prices, singly) == 1
+        assert metrics.coverage(prices[rows], model.predict_interval(np.asfortranarray(kinds[rows]))) == 1
+
+
+def test_a_warning_points_at_the_callers_line():
+    with pytest.warns(InfiniteIntervalWarning) as caught:
+        ConformalRegressor(Ridge()).fit(*linear_data(5))
+    assert caught[0].filename == __file__

@@ -22,7 +22,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -308,3 +308,37 @@ def test_known_bounds_clip_both_ends():
     model = calibrated_on(np.tile([-2.0, 2.0], 10), prediction=5, target_bounds=(0, 10))
     assert_allclose(model.predict_interval([[-5], [1], [5], [11]]), [[0, 0], [0, 3], [3, 7], [9, 10]])
     assert model.predict([[-5]]) == -5
+    assert_allclose(model.set_params(target_bounds=(6, 7)).predict_interval([[5]]), [[3, 7]])
+
+
+def test_the_seed_reaches_a_shuffling_splitter():
+    search = GridSearchCV(Ridge(), {"alpha": [1]}, cv=KFold(2, shuffle=True))
+    model = ConformalRegressor(search, split=0.5, interval_shape="absolute", random_state=0)
+    assert len({model.fit(*linear_data(60)).estimator_.best_score_ for _ in range(2)}) == 1
+    assert search.cv.random_state is None
+
+
+def test_a_given_prediction_is_used_and_no_rows_give_no_intervals():
+    X, y = curved_data(120)
+    model = ConformalRegressor(Ridge(), interval_shape="recentred", random_state=0).fit(X, y)
+    expected, prediction = model.predict_interval(X), model.predict(X)
+    model.estimator_ = None
+    assert_array_equal(model.predict_interval(X, prediction=prediction), expected)
+    assert model.predict_interval(X[:0]).shape == (0, 2)
+
+
+@pytest.mark.filterwarnings("error")
+def test_targets_too_large_to_square_get_a_constant_width():
+    X, y = curved_data(120)
+    model = ConformalRegressor(KNeighborsRegressor(), random_state=0).fit(X, 1e160 * y)
+    assert np.isfinite(model.predict_interval(X)).all()
+
+
+def test_a_models_last_digits_do_not_move_a_learned_shape():
+    class Jittered(Ridge):
+        def predict(self, X):
+            return np.nextafter(super().predict(X), np.inf)
+
+    X, y = curved_data(300)
+    exact, jittered = (ConformalRegressor(model, random_state=0).fit(X, y) for model in (Ridge(), Jittered()))
+    assert_allclose(jittered.predict_interval(X), exact.predict_interval(X), atol=1e-9)

@@ -10,6 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
 from support import (
     SHAPES,
     FirstColumn,
@@ -109,7 +110,10 @@ class GroupWatcher(Ridge):
         return super().predict(X)
 
 
-@pytest.mark.parametrize("estimator", [GroupWatcher(), GridSearchCV(GroupWatcher(), {"alpha": [1]}, cv=2)])
+SEARCH = GridSearchCV(GroupWatcher(), {"alpha": [1]}, cv=2)
+
+
+@pytest.mark.parametrize("estimator", [GroupWatcher(), SEARCH, make_pipeline("passthrough", SEARCH)])
 @pytest.mark.parametrize("split", ["auto", "subsample", 0.7])
 def test_no_group_is_on_both_sides_of_any_split(estimator, split):
     rng = np.random.default_rng(0)
@@ -223,3 +227,21 @@ def test_distributions_follow_strata_and_bounds():
     assert_allclose(
         model.predict_cdf([[0], [0], [150]], [50, 50, 200], strata=["low", "high", "high"]), [0.975, 0.025, 1]
     )
+    with pytest.warns(InfiniteIntervalWarning, match="no calibration rows.*'new'"):
+        model.predict_cdf([[0]], 50, strata=["new"])
+
+
+def test_a_small_fixed_share_works_under_shift():
+    assert plan_split(Ridge(), *linear_data(100), split=0.3, likelihood_ratio=ONES).n_train == 30
+
+
+def test_a_stratum_that_misses_the_wished_size_is_reported():
+    with pytest.warns(UserWarning, match="asks for 30 calibration rows a stratum, but 1 have fewer"):
+        plan_split(Ridge(), *linear_data(200), split=0.5, min_calibration_size=30, strata=np.arange(200) < 40)
+
+
+@pytest.mark.filterwarnings("ignore::tightsplit.InfiniteIntervalWarning")
+def test_two_groups_give_infinite_bounds():
+    X, y = linear_data(100)
+    model = ConformalRegressor(Ridge(), split=0.5).fit(X, y, groups=np.arange(100) % 2)
+    assert np.isinf(model.predict_interval(X)).all()

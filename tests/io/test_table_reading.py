@@ -138,7 +138,7 @@ def test_what_is_ambiguous_names_its_place_and_the_option_that_settles_it(
         ("a,b\nx,1\nx,1e999\n", "row 3"),
         (b"PAR1 and no more", "not a whole Parquet file"),
         (b"PK\x03\x04 and no more", "not a workbook"),
-        (gzip.compress(b"a,b\n1,2\n")[:-6], "not a whole gzip file"),
+        (gzip.compress(b"a,b\n1,2\n", mtime=0)[:-6], "not a whole gzip file"),
         pytest.param("a" * 2**23, "has a line of over", id="endless line"),
     ],
 )

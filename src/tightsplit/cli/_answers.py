@@ -23,7 +23,7 @@ class Wanted:
 
 
 class Answers:
-    """Gives a model's answers for one chunk of rows after another. It takes the model over."""
+    """Gives a model's answers for one chunk of rows after another."""
 
     def __init__(self, model: Any, wanted: Wanted) -> None:
         self.model, self.wanted = model, wanted
@@ -38,14 +38,14 @@ class Answers:
             raise ValueError(
                 "An --adaptive model keeps to the levels that it was fitted with; leave out --level."
             )
-        if not self._adapts:
-            model.estimator_ = _AskedOnce(model.estimator_)
 
     def __call__(self, rows: NewRows, cells: pd.DataFrame, X: pd.DataFrame) -> dict[str, Any]:
         conditions = rows.conditions(cells)
         columns = {"prediction": self.model.predict(X)}
         if hasattr(self.model, "predict_set"):
             return columns | self._sets(X, conditions)
+        if hasattr(self.model, "predict_quantiles"):
+            conditions |= columns  # so that the model is not asked again
         if self._adapts:
             bounds = self._adapted(rows, cells, X).reshape(len(X), 2, -1)
         else:
@@ -97,19 +97,3 @@ def require_new_names(rows: NewRows, added: list[str], kept: list[str]) -> None:
             f"{rows.table.name} already has a column {taken[0]!r}. Name the new columns apart with --prefix, "
             "as in --prefix new_, or --drop the old ones."
         )
-
-
-class _AskedOnce:
-    """A fitted model that remembers its last prediction, which intervals and quantiles each ask for again."""
-
-    def __init__(self, model: Any) -> None:
-        self._model = model
-        self._X = self._prediction = None
-
-    def predict(self, X: Any) -> Any:
-        if X is not self._X:
-            self._X, self._prediction = X, self._model.predict(X)
-        return self._prediction
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._model, name)

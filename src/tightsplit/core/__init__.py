@@ -10,8 +10,9 @@ from ._arrays import BoolArray, FloatArray, IntArray, finite_vector, require_len
 from ._calibration import Calibration, InfiniteIntervalWarning, Thresholds, widen
 from ._coverage_law import calibration_size_for_tolerance, coverage_bounds, coverage_range
 from ._cross_selection import cross_bounds, cross_coverage
-from ._labels import Labels, encode_labels
-from ._levels import Level, Levels, as_fraction, as_levels, as_tail_share, is_single_level, percent
+from ._labels import Labels, encode_labels, require_constant_within
+from ._levels import Level, Levels, as_fraction, as_levels, as_tail_share, is_single_level
+from ._messages import number, percent, warn
 from ._ranks import conformal_rank, covered_placements, interval_ranks, least_calibration_size, tail_levels
 from ._rows import as_rows, count_rows, take_rows
 from ._smoothing import rank_weights, smooth_quantile
@@ -46,12 +47,15 @@ __all__ = [
     "interval_ranks",
     "is_single_level",
     "least_calibration_size",
+    "number",
     "percent",
     "rank_weights",
+    "require_constant_within",
     "require_length",
     "require_rows",
     "smooth_quantile",
     "tail_levels",
     "take_rows",
+    "warn",
     "widen",
 ]

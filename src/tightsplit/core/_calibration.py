@@ -1,7 +1,6 @@
 """Calibration scores, sorted once, and the thresholds that they give at any level."""
 
 import json
-import warnings
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property, lru_cache
@@ -13,7 +12,8 @@ from numpy.typing import ArrayLike
 
 from ._arrays import FloatArray, IntArray, finite_vector, require_length, require_rows
 from ._labels import Labels, encode_labels
-from ._levels import Level, Levels, as_levels, as_tail_share, percent
+from ._levels import Level, Levels, as_levels, as_tail_share
+from ._messages import percent, warn
 from ._ranks import interval_ranks, least_calibration_size, tail_levels
 from ._weighted import effective_size, running_weight, weighted_rank
 
@@ -133,7 +133,11 @@ class Calibration:
         `scores` has shape (rows,) or (values, rows). At a new row's own score the result is within
         1/(2(n + 1)) of uniform.
         """
-        codes, _ = self._stratum_codes(strata)
+        codes, labels = self._stratum_codes(strata)
+        sizes = np.append(self.sizes, 0)
+        if empty := [repr(name) for name in labels if not sizes[self._code_of.get(name, -1)]]:
+            message = f"With no calibration rows, the CDF is 0.5 throughout for {', '.join(empty[:5])}."
+            warn(message, InfiniteIntervalWarning)
         n_rows = scores.shape[-1]
         own = np.ones(n_rows) if weights is None else _checked_weights(weights, n_rows)
         result = np.full(scores.shape, 0.5)
@@ -250,7 +254,7 @@ class Calibration:
             small = [f"{name!r} has {sizes.get(name, 0)}" for name in labels if sizes.get(name, 0) < needed]
             more = f", and {len(small) - 5:,} more have too few" if len(small) > 5 else ""
             message += f"each stratum needs {needed:,} calibration rows; {', '.join(small[:5])}{more}."
-        warnings.warn(message, InfiniteIntervalWarning, stacklevel=4)
+        warn(message, InfiniteIntervalWarning)
 
 
 @lru_cache(maxsize=256)

@@ -18,6 +18,13 @@ class Labels(NamedTuple):
         return Labels(self.codes[rows], self.names)
 
 
+def require_constant_within(groups: IntArray, codes: IntArray, problem: str) -> None:
+    """Raise `problem`, naming a row, if some group holds two different codes."""
+    code_of = np.empty(groups.max() + 1, dtype=np.int64)
+    code_of[groups] = codes
+    require_rows(code_of[groups] == codes, problem)
+
+
 def encode_labels(labels: Any, name: str) -> Labels:
     """Code the labels in order of first appearance. A missing label is an error."""
     if isinstance(labels, Labels):

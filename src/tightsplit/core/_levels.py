@@ -58,12 +58,3 @@ def as_tail_share(share: Level | None) -> Fraction | None:
     if not isinstance(share, Real) or not 0 <= share <= 1:
         raise ValueError(f"lower_tail_share must be a number from 0 to 1; got {share!r}.")
     return Fraction(int(share)) if share in (0, 1) else as_fraction(share)
-
-
-def percent(level: Level) -> str:
-    """A level for people, never rounded to another level.
-
-    >>> percent(0.9), percent(0.9995)
-    ('90%', '99.95%')
-    """
-    return f"{float(level) * 100:.10g}%"

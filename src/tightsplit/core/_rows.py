@@ -11,6 +11,8 @@ def as_rows(X: Any) -> Any:
     """X in a form whose rows can be taken. Frames, arrays and lists are left as they are."""
     if hasattr(X, "tocsr"):
         return X.tocsr()
+    if type(X).__name__ == "LazyFrame":
+        raise TypeError("X is a lazy frame. Call .collect() on it first.")
     if isinstance(X, list | np.ndarray) or hasattr(X, "iloc") or hasattr(X, "slice"):
         return X
     if isinstance(X, tuple):

@@ -4,7 +4,9 @@ from ._classifier import ConformalClassifier
 from ._cross_conformal import CrossConformalRegressor
 from ._default import default_model, table_pipeline
 from ._online import OnlineConformalRegressor
-from ._regressor import ConformalRegressor, TrainingRowsWarning, plan_split
+from ._plan_split import plan_split
+from ._regressor import ConformalRegressor
+from ._residual_checks import TrainingRowsWarning
 from ._subsample import family_exponent, subsample_split
 
 __all__ = [

@@ -14,10 +14,11 @@ from sklearn.utils import Tags, get_tags
 
 from ..core import Calibration, FloatArray, Levels, Thresholds, as_levels, count_rows, encode_labels
 from ..planning import SplitPlan
+from ._columns_read import columns_read
 from ._dataset import Dataset, checked_labels, checked_weights
 from ._shift import LikelihoodRatio
 from ._splitting import SplitRequest, resolve_planner
-from ._training import fit_copy, is_frozen
+from ._training import fit_copy, has_frozen_part, is_frozen
 
 
 class ModelWrapper(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
@@ -128,21 +129,25 @@ class SplitConformal(ModelWrapper):
         *,
         measure: str,
         lower_tail_share: Fraction | None = None,
-        learns: bool = False,
+        shape: Any = None,
     ) -> SplitRequest:
-        """The split that this estimator needs. `learns` says if anything beside the model takes rows."""
+        """The split that this estimator needs."""
         self._refuse_precomputed()
         if deployment_X is not None and data.likelihood_ratio is not None:
             raise ValueError("Give likelihood_ratio, or deployment_X to estimate it from, but not both.")
         shifted = deployment_X is not None or data.likelihood_ratio is not None
+        learns = shape is not None and getattr(shape, "learns", True)
         return SplitRequest(
             planner=resolve_planner(self.split, estimator, data.X),
             levels=as_levels(self.confidence_level),
             lower_tail_share=lower_tail_share,
             min_calibration_size=self.min_calibration_size,
             coverage_tolerance=self.coverage_tolerance,
-            likelihood_ratio=partial(_own_ratios, deployment_X=deployment_X, seed=seed) if shifted else None,
+            likelihood_ratio=partial(_own_ratios, estimator=estimator, deployment_X=deployment_X, seed=seed)
+            if shifted
+            else None,
             frozen=is_frozen(estimator),
+            pretrained=has_frozen_part(estimator, shape),
             needs_training=learns or deployment_X is not None or not is_frozen(estimator),
             measure=measure,
         )
@@ -152,14 +157,11 @@ class SplitConformal(ModelWrapper):
     ) -> tuple[Dataset, Dataset]:
         """Set `estimator_` and `likelihood_ratio_`. Gives the training rows, and the calibration rows."""
         training = data.take(plan.train_indices)
-        try:
-            self.estimator_ = fit_copy(estimator, training, seed)
-        except Exception as error:
-            error.add_note(f"The model was given {plan.n_train:,} training rows of {plan.n_rows:,}.")
-            raise
-        self.likelihood_ratio_ = (
-            None if deployment_X is None else LikelihoodRatio.learn(training.X, deployment_X, seed)
-        )
+        self.estimator_ = fit_copy(estimator, training, seed)
+        self.likelihood_ratio_ = None
+        if deployment_X is not None:
+            columns = columns_read(self.estimator_, training.X)
+            self.likelihood_ratio_ = LikelihoodRatio.learn(training.X, deployment_X, seed, columns)
         return training, data.take(plan.calibration_indices) if plan.n_train or data.groups else data
 
     def _calibration_weights(self, rows: Dataset) -> FloatArray | None:
@@ -190,7 +192,12 @@ def row_weights(groups: Any, likelihood_ratio: Any) -> FloatArray | None:
     return np.asarray(1 / np.bincount(codes)[codes])
 
 
-def _own_ratios(rows: Dataset, deployment_X: Any, seed: int) -> FloatArray:
+def _own_ratios(rows: Dataset, estimator: Any, deployment_X: Any, seed: int) -> FloatArray:
+    """Ratios good enough to plan with, from these rows alone."""
     if rows.likelihood_ratio is not None:
         return rows.likelihood_ratio
-    return LikelihoodRatio.learn(rows.X, deployment_X, seed)(rows.X)
+    try:
+        columns = columns_read(fit_copy(estimator, rows.take(np.arange(min(len(rows), 1000))), seed), rows.X)
+        return LikelihoodRatio.learn(rows.X, deployment_X, seed, columns)(rows.X)
+    except Exception:  # like any pilot; the full fit reports real faults
+        return np.ones(len(rows))

@@ -63,6 +63,8 @@ class ClassScorer:
 
     def probabilities(self, model: Any, X: Any) -> NDArray[Any]:
         """Shape (rows, classes). A class that the model has not seen gets 0."""
+        if getattr(X, "shape", ())[:1] == (0,):
+            return np.empty((0, len(self.classes)))
         if hasattr(model, "predict_proba"):
             own = np.asarray(model.predict_proba(X))
         else:

@@ -12,13 +12,12 @@ from sklearn.dummy import DummyClassifier
 from ..core import (
     BoolArray,
     FloatArray,
-    IntArray,
     Labels,
     Levels,
     count_rows,
     encode_labels,
     is_single_level,
-    require_rows,
+    require_constant_within,
     widen,
 )
 from ..planning import SplitPlan
@@ -28,7 +27,8 @@ from ._classes import ClassScorer, checked_classes, class_codes, column_names, w
 from ._dataset import Dataset, target_column
 from ._default import default_model
 from ._splitting import make_plan
-from ._training import Trials, draw_seed, fit_copy, is_frozen
+from ._training import draw_seed, fit_copy, is_frozen
+from ._trials import Trials
 
 _CLASSES_SHOWN = 8
 
@@ -37,7 +37,8 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
     """Sets of classes around any classifier, with the split chosen for the smallest mean set.
 
     If new rows are exchangeable with the rows given to `fit`, a set holds the true class with probability
-    at least `confidence_level`. A set may be empty. Put all preprocessing and tuning inside `estimator`.
+    at least `confidence_level`, provided that their classes all occur among those rows: no set can hold an
+    unknown label. A set may be empty. Put all preprocessing and tuning inside `estimator`.
 
     >>> from sklearn.datasets import load_iris
     >>> from sklearn.naive_bayes import GaussianNB
@@ -223,7 +224,11 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
             classes = with_model_classes(classes, estimator)
         if self.per_class:
             if data.groups is not None:
-                _require_one_class_a_group(class_codes(classes, data.y), data.groups.codes)
+                require_constant_within(
+                    data.groups.codes,
+                    class_codes(classes, data.y),
+                    "Coverage per class has no guarantee for a group that holds two classes, as one does",
+                )
             data = replace(data, strata=_class_strata(data.y, data.strata))
         score = resolve_class_score(self.conformity_score)
         return (
@@ -279,13 +284,4 @@ def _pairs(strata: Labels, classes: Labels) -> Labels:
     codes, pairs = encode_labels(strata.codes * n_classes + classes.codes, "strata")
     return Labels(
         codes, [(strata.names[pair // n_classes], classes.names[pair % n_classes]) for pair in pairs]
-    )
-
-
-def _require_one_class_a_group(classes: IntArray, groups: IntArray) -> None:
-    class_of = np.empty(groups.max() + 1, dtype=np.int64)
-    class_of[groups] = classes
-    require_rows(
-        class_of[groups] == classes,
-        "Coverage per class has no guarantee for a group that holds two classes, as one does",
     )

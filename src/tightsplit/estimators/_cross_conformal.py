@@ -123,16 +123,20 @@ class CrossConformalRegressor(RegressorMixin, ModelWrapper):  # type: ignore[mis
             shuffled = rng.permutation(len(data))
             scored = shuffled[RowOrder.of(len(data), data.groups.codes[shuffled], None).leaders()]
         folds = row_folds[scored]
-        whole = fit_copy(estimator, data, seed)
+        # The guarantee needs a model that ignores the order of its rows; shuffling makes any model do so.
+        order = RowOrder.of(len(data), None if data.groups is None else data.groups.codes, rng).rows
+        whole = fit_copy(estimator, data.take(order), seed)
         fits = Parallel(n_jobs=self.n_jobs)(
-            delayed(_fit_without)(estimator, data, row_folds == fold, scored[folds == fold], seed)
+            delayed(_fit_without)(
+                estimator, data, order[row_folds[order] != fold], scored[folds == fold], seed
+            )
             for fold in range(folds.max() + 1)
         )
         residuals = np.empty(len(scored))
         residuals[np.argsort(folds, kind="stable")] = np.concatenate([errors for _, errors in fits])
         with self._all_or_nothing():
             self.estimator_, self.estimators_ = whole, [model for model, _ in fits]
-            self.residuals_, self.folds_ = residuals, folds
+            self.residuals_, self.folds_, self.target_bounds_ = residuals, folds, self.target_bounds
             self.n_rows_, self.n_groups_ = len(data), None if data.groups is None else len(scored)
             self.calibration_ = Calibration.from_scores(residuals)
             self.calibration_.thresholds(self.confidence_level)  # warns if the rows are too few
@@ -199,7 +203,7 @@ class CrossConformalRegressor(RegressorMixin, ModelWrapper):  # type: ignore[mis
         predictions = np.empty((count_rows(X), len(self.estimators_)))
         for fold, model in enumerate(self.estimators_):
             predictions[:, fold] = predict_numbers(model, X, rows)
-        return clip_to(self.target_bounds, cross_bounds(predictions, self.residuals_, self.folds_, level))
+        return clip_to(self.target_bounds_, cross_bounds(predictions, self.residuals_, self.folds_, level))
 
     def _check_request(self, refused: dict[str, Any]) -> None:
         for name, value in refused.items():
@@ -225,13 +229,8 @@ def _check_levels(confidence_level: Levels) -> None:
 
 
 def _fit_without(
-    estimator: Any, data: Dataset, held_out: Any, scored: IntArray, seed: int
+    estimator: Any, data: Dataset, training: IntArray, scored: IntArray, seed: int
 ) -> tuple[Any, Any]:
     """The model of the other rows, and its absolute residuals on the scored ones."""
-    training = data.take(np.flatnonzero(~held_out))
-    try:
-        model = fit_copy(estimator, training, seed)
-    except Exception as error:
-        error.add_note(f"The model was given {len(training):,} training rows of {len(data):,}.")
-        raise
+    model = fit_copy(estimator, data.take(training), seed)
     return model, np.abs(data.y[scored] - predict_numbers(model, take_rows(data.X, scored), scored))

@@ -15,6 +15,7 @@ from ..core import (
     count_rows,
     encode_labels,
     finite_vector,
+    require_constant_within,
     require_length,
     require_rows,
     take_rows,
@@ -60,16 +61,20 @@ class Dataset:
         if data.sample_weight is not None and not data.sample_weight.any():
             raise ValueError("Every sample_weight is zero; at least one weight must be above zero.")
         if data.groups is not None and data.strata is not None:
-            stratum_of = np.empty(len(data.groups.names), dtype=np.int64)
-            stratum_of[data.groups.codes] = data.strata.codes
-            require_rows(
-                stratum_of[data.groups.codes] == data.strata.codes,
+            require_constant_within(
+                data.groups.codes,
+                data.strata.codes,
                 "Coverage per stratum has no guarantee for a group that spans two strata, as one does",
             )
         return data
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def n_units(self) -> int:
+        """The number of rows or, in the whole table, of groups."""
+        return len(self) if self.groups is None else len(self.groups.names)
 
     def units(self) -> IntArray:
         """Each row's group, or else the row itself, numbered from 0. A group's rows must be side by side."""

@@ -8,10 +8,11 @@ from ..core import FloatArray, IntArray
 from ..planning import RowOrder
 from ..shapes import HeldOut
 from ._dataset import Dataset
-from ._training import Trials, predict_numbers
+from ._training import predict_numbers
+from ._trials import Trials
 
 MOST_HELD_OUT_ROWS = 20_000
-_LARGE_TABLE = 100_000
+_MANY_TRAINING_ROWS = 50_000
 _MOST_ROWS_FITTED = 3.5
 
 
@@ -19,7 +20,7 @@ def held_out_predictions(trials: Trials, order: RowOrder, n_train_units: int) ->
     """Predict training rows by models that did not see them, leaving out folds that the model cannot fit."""
     splits, n_rows = [], 0
     for train, test in _folds(trials, order, n_train_units):
-        if n_rows < MOST_HELD_OUT_ROWS:
+        if n_rows < MOST_HELD_OUT_ROWS and len(train) and len(test):
             splits.append((order.rows_of(train), order.rows_of(test)[: MOST_HELD_OUT_ROWS - n_rows]))
             n_rows += len(splits[-1][1])
     results = trials.run(splits, _predictions)
@@ -41,14 +42,16 @@ def frozen_predictions(model: Any, data: Dataset, rows: IntArray) -> HeldOut:
 def _folds(trials: Trials, order: RowOrder, n_units: int) -> list[tuple[IntArray, IntArray]]:
     """Three folds. The largest pilot serves as the first if it is large enough, or if the budget needs it."""
     positions = np.arange(n_units)
-    if len(trials.data) >= _LARGE_TABLE:
+    n_train = order.rows_before(n_units)
+    if n_train >= _MANY_TRAINING_ROWS:
         return [(positions[: n_units // 3], positions[n_units // 3 :])]
     sizes = [pilot.n_train for pilot in trials.pilots.values()]
-    n_train = order.rows_before(n_units)
     largest = max(
-        (size for size in sizes if size < n_train and trials.has_model(order.rows[:size])), default=0
+        (size for size in sizes if size < n_train and trials.model_of(order.rows[:size]) is not None),
+        default=0,
     )
-    over_budget = sum(sizes) + 3 * n_train > _MOST_ROWS_FITTED * len(trials.data)
+    # The table's size is inferred, since the sizes of calibration groups must not steer anything.
+    over_budget = sum(sizes) + 3 * n_train > _MOST_ROWS_FITTED * n_train * order.n_units / n_units
     cut = (
         order.units_before(largest)
         if largest and (over_budget or 2 * largest >= n_train)

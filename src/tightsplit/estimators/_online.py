@@ -1,6 +1,5 @@
 """Intervals for rows in time order, kept on their level by feedback."""
 
-import warnings
 from math import ceil
 from numbers import Integral
 from typing import Any, Self
@@ -25,6 +24,7 @@ from ..core import (
     least_calibration_size,
     percent,
     take_rows,
+    warn,
 )
 from ..metrics import covered
 from ..planning import ChronologicalPlanner
@@ -220,11 +220,10 @@ class OnlineConformalRegressor(RegressorMixin, ModelWrapper):  # type: ignore[mi
 
     def _issue(self, bounds: FloatArray) -> FloatArray:
         if unbounded := np.count_nonzero((np.isinf(bounds[:, 0]) & np.isinf(bounds[:, 1])).any(axis=1)):
-            warnings.warn(
+            warn(
                 f"The bounds of {unbounded:,} of {len(bounds):,} rows are infinite: there have been too many "
                 "misses lately, or too few scores so far. They narrow again with updates.",
                 InfiniteIntervalWarning,
-                stacklevel=3,
             )
         return bounds[:, :, 0] if is_single_level(self.regressor_.confidence_level) else bounds
 

@@ -1,6 +1,5 @@
 """Split-conformal prediction intervals around any regressor."""
 
-import warnings
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any, Literal, Self
@@ -16,27 +15,27 @@ from ..core import (
     Thresholds,
     as_levels,
     as_tail_share,
+    count_rows,
     finite_vector,
     is_single_level,
     require_length,
 )
 from ..planning import RowOrder, SplitPlan
-from ..shapes import Absolute, Auto, HeldOut, IntervalShape, ShapeLearner, TrainingRows, resolve_shape
+from ..shapes import Absolute, Auto, Frame, HeldOut, IntervalShape, ShapeLearner, TrainingRows, resolve_shape
 from ._base import SplitConformal, row_weights
 from ._bounds import check_within, clip_to
+from ._columns_read import columns_read
 from ._dataset import Dataset, target_column
 from ._default import default_model
 from ._distribution import ScoreDistribution, signed_scores
 from ._held_out import frozen_predictions, held_out_predictions
 from ._pilots import RegressionPilots
+from ._residual_checks import rounding_slack, warn_if_memorised
 from ._splitting import make_plan
-from ._training import Trials, draw_seed, fit_copy, is_frozen, predict_numbers
+from ._training import draw_seed, fit_copy, is_frozen, predict_numbers
+from ._trials import Trials
 
 _LEAST_ROWS_TO_SHARE = 120
-
-
-class TrainingRowsWarning(UserWarning):
-    """A frozen model fits the calibration rows so well that it has probably been trained on them."""
 
 
 class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
@@ -139,11 +138,12 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
 
             levels = as_levels(self.confidence_level)
             fit = partial(_fit_for_shape, training, seed)
+            columns = partial(columns_read, self.estimator_, training.X)
             size = plan.deciding_size(float(max(levels)))
             self.shape_: IntervalShape = learner.learn(
-                TrainingRows(training.X, training.y, levels, size, seed, held_out, fit)
+                TrainingRows(training.X, training.y, levels, size, seed, held_out, columns, fit)
             )
-            self.interval_shape_ = self.shape_.name
+            self.interval_shape_, self.target_bounds_ = self.shape_.name, self.target_bounds
             self.plan_ = replace(plan, lower_tail_share=self.shape_.lower_tail_share)  # type: ignore[arg-type]
             self._calibrate(rows)
         return self
@@ -174,51 +174,48 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         *,
         strata: Any = None,
         likelihood_ratio: ArrayLike | None = None,
+        prediction: ArrayLike | None = None,
     ) -> FloatArray:
         """Lower and upper bounds: shape (rows, 2), or (rows, 2, levels) for a list of levels.
 
-        Any level can be asked for without refitting. One that needs more calibration rows than there are
-        gets infinite bounds and a warning. `strata` and `likelihood_ratio` are needed if `fit` had them.
+        Args:
+            X: The new rows.
+            confidence_level: Any level or levels, with no refit. One that needs more calibration rows than
+                there are gets infinite bounds and a warning.
+            strata: Needed if `fit` had them.
+            likelihood_ratio: Needed if `fit` had it.
+            prediction: What `predict(X)` gave, if you have it, so that a slow model is not asked twice.
         """
         level = self.confidence_level if confidence_level is None else confidence_level
-        bounds = self.bounds_at(
-            X, self.thresholds(X, level, strata=strata, likelihood_ratio=likelihood_ratio)
-        )
+        thresholds = self.thresholds(X, level, strata=strata, likelihood_ratio=likelihood_ratio)
+        bounds = self.bounds_at(X, thresholds, prediction)
         return bounds[:, :, 0] if is_single_level(level) else bounds
 
-    def predict_quantiles(
-        self, X: Any, quantiles: Levels, *, strata: Any = None, likelihood_ratio: ArrayLike | None = None
-    ) -> FloatArray:
+    def predict_quantiles(self, X: Any, quantiles: Levels, **new_rows: Any) -> FloatArray:
         """Quantiles of the target: shape (rows,), or (rows, quantiles) for a list. They never cross.
 
         On average over rows, a target is at or below its q-quantile with probability at least q when
         q ≥ 1/2, and below it with probability at most q otherwise: each is a valid one-sided bound.
+        `new_rows` takes the keywords of `predict_interval`.
         """
-        self._require_fitted()
-        conditions = self._conditions(X, strata, likelihood_ratio)
-        frame = self.shape_.location_and_scales(X, predict_numbers(self.estimator_, X))
+        frame, conditions = self._distribution_inputs(X, **new_rows)
         values = self.distribution_.quantiles(frame, as_levels(quantiles, "quantiles"), **conditions)
-        values = clip_to(self.target_bounds, values).T
+        values = clip_to(self.target_bounds_, values).T
         return values[:, 0] if is_single_level(quantiles) else values
 
-    def predict_cdf(
-        self, X: Any, y: ArrayLike, *, strata: Any = None, likelihood_ratio: ArrayLike | None = None
-    ) -> FloatArray:
+    def predict_cdf(self, X: Any, y: ArrayLike, **new_rows: Any) -> FloatArray:
         """P(Y ≤ y) for each row. It is calibrated on average over rows, not for each row.
 
-        `y` is one number, one a row, or a table of shape (1, values) or (rows, values).
+        `y` is one number, one a row, or a table of shape (1, values) or (rows, values). `new_rows` takes the
+        keywords of `predict_interval`.
         """
-        self._require_fitted()
-        conditions = self._conditions(X, strata, likelihood_ratio)
-        prediction = predict_numbers(self.estimator_, X)
-        values = np.asarray(y, dtype=np.float64).T
-        if values.ndim > 2 or values.shape[-1:] not in ((), (1,), prediction.shape) or np.isnan(values).any():
-            raise ValueError(
-                "y must be one number, one a row, or a table of shape (1 or rows, values), with no NaN."
-            )
-        values = np.broadcast_to(values, (*values.shape[:-1], len(prediction)))
-        chance = self.distribution_.cdf(self.shape_.location_and_scales(X, prediction), values, **conditions)
-        least, greatest = clip_to(self.target_bounds, np.array([-np.inf, np.inf]))
+        frame, conditions = self._distribution_inputs(X, **new_rows)
+        values, n_rows = np.asarray(y, dtype=np.float64).T, len(frame[0])
+        if values.ndim > 2 or values.shape[-1:] not in ((), (1,), (n_rows,)) or np.isnan(values).any():
+            raise ValueError("y must be one number, one a row, or a table of 1 or as many rows, with no NaN.")
+        values = np.broadcast_to(values, (*values.shape[:-1], n_rows))
+        chance = self.distribution_.cdf(frame, values, **conditions)
+        least, greatest = clip_to(self.target_bounds_, np.array([-np.inf, np.inf]))
         return np.select([values >= greatest, (values < least) | np.isneginf(values)], [1.0, 0.0], chance).T
 
     def conformity_scores(self, X: Any, y: ArrayLike) -> FloatArray:
@@ -228,16 +225,32 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         require_length(target, len(prediction), "targets")
         return self.shape_.score(X, prediction, target)
 
-    def bounds_at(self, X: Any, thresholds: Thresholds) -> FloatArray:
+    def bounds_at(self, X: Any, thresholds: Thresholds, prediction: ArrayLike | None = None) -> FloatArray:
         """The intervals (rows, 2, levels) that these thresholds give."""
-        bounds = np.asarray(self.shape_.invert(X, predict_numbers(self.estimator_, X), thresholds))
-        return clip_to(self.target_bounds, bounds).transpose(2, 0, 1)
+        bounds = np.asarray(self.shape_.invert(X, self._prediction(X, prediction), thresholds))
+        if self.slack_:
+            bounds += np.array([-self.slack_, self.slack_])[:, None, None]
+        return clip_to(self.target_bounds_, bounds).transpose(2, 0, 1)
 
     def summary(self) -> str:
         """The plan, the shape and the guarantee in words."""
         self._require_fitted()
         shape = f"Interval shape: {self.interval_shape_}. {self.shape_.reason}".strip()
         return "\n".join([self.plan_.summary(), *self._shift_summary(), shape])
+
+    def _prediction(self, X: Any, given: ArrayLike | None) -> FloatArray:
+        if given is None:
+            return predict_numbers(self.estimator_, X)
+        prediction = finite_vector(given, "The model's prediction")
+        require_length(prediction, count_rows(X), "predictions")
+        return prediction
+
+    def _distribution_inputs(
+        self, X: Any, *, strata: Any = None, likelihood_ratio: Any = None, prediction: Any = None
+    ) -> tuple[Frame, dict[str, Any]]:
+        self._require_fitted()
+        conditions = self._conditions(X, strata, likelihood_ratio)
+        return self.shape_.location_and_scales(X, self._prediction(X, prediction)), conditions
 
     def _dataset(self, X: Any, y: ArrayLike, **columns: Any) -> Dataset:
         target = finite_vector(target_column(y), "The target")
@@ -247,7 +260,7 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
     def _resolve(self, data: Dataset) -> tuple[Any, ShapeLearner, int]:
         estimator = default_model(data.X) if self.estimator is None else self.estimator
         learner = resolve_shape(self.interval_shape, self.lower_tail_share)
-        if isinstance(learner, Auto) and is_frozen(estimator) and len(data) < _LEAST_ROWS_TO_SHARE:
+        if isinstance(learner, Auto) and is_frozen(estimator) and data.n_units < _LEAST_ROWS_TO_SHARE:
             learner = Absolute(reason="There are too few rows to spare any for learning a shape.")
         return estimator, learner, draw_seed(self.random_state)
 
@@ -256,7 +269,6 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
     ) -> tuple[SplitPlan, RowOrder, Trials]:
         given_share = getattr(learner, "lower_tail_share", None)
         share = as_tail_share(0.5 if given_share == "auto" else given_share)
-        learns = getattr(learner, "learns", True)
         request = self._request(
             estimator,
             data,
@@ -264,7 +276,7 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
             seed,
             measure="interval length",
             lower_tail_share=share,
-            learns=learns,
+            shape=learner,
         )
         trials = Trials(data, partial(fit_copy, estimator, seed=seed), self.n_jobs)
         pilots = RegressionPilots(trials, share is not None, getattr(learner, "corrects", False))
@@ -274,13 +286,14 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         return plan, order, trials
 
     def _calibrate(self, rows: Dataset) -> None:
-        scores = signed = np.empty(0)
+        scores = signed = raw = np.empty(0)
         weights = None if not self.plan_.weighted else scores
         if len(rows):
-            prediction = predict_numbers(self.estimator_, rows.X, self.plan_.calibration_indices)
+            raw = np.asarray(self.estimator_.predict(rows.X))
+            prediction = finite_vector(raw, "The model's prediction", self.plan_.calibration_indices)
             require_length(prediction, len(rows), "predictions")
-            if self.plan_.frozen:
-                _warn_if_memorised(prediction, rows.y)
+            if self.plan_.pretrained:
+                warn_if_memorised(prediction, rows.y)
             scores = self.shape_.score(rows.X, prediction, rows.y)
             signed = signed_scores(self.shape_.location_and_scales(rows.X, prediction), rows.y)
             weights = self._calibration_weights(rows)
@@ -288,44 +301,8 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
             scores, strata=rows.strata, groups=rows.groups, likelihood_ratio=weights
         )
         self.distribution_ = ScoreDistribution(signed, rows.strata, row_weights(rows.groups, weights))
+        self.slack_ = rounding_slack(raw, self.calibration_.scores)
         self._warn_if_unbounded()
-
-
-def plan_split(
-    estimator: Any,
-    X: Any,
-    y: ArrayLike,
-    confidence_level: Levels = 0.9,
-    split: Any = "auto",
-    random_state: Any = None,
-    *,
-    interval_shape: str | ShapeLearner | None = None,
-    sample_weight: ArrayLike | None = None,
-    strata: Any = None,
-    groups: Any = None,
-    likelihood_ratio: ArrayLike | None = None,
-    deployment_X: Any = None,
-    **options: Any,
-) -> SplitPlan:
-    """Plan the split of a table for a regressor, for use here or with another library.
-
-    The arguments are those of `ConformalRegressor` and its `fit`; `options` takes the rest of them, such as
-    `coverage_tolerance` and `n_jobs`. With no `interval_shape` the plan is for an interval of constant
-    width, as other libraries give. Use the plan's own indices: a new shuffle of the same sizes would
-    calibrate on rows that the pilots have read.
-    """
-    constant = "absolute" if options.get("lower_tail_share") is None else "asymmetric"
-    shape = constant if interval_shape is None else interval_shape
-    model = ConformalRegressor(estimator, confidence_level, split, shape, random_state, **options)
-    return model.plan(
-        X,
-        y,
-        sample_weight,
-        strata=strata,
-        groups=groups,
-        likelihood_ratio=likelihood_ratio,
-        deployment_X=deployment_X,
-    )
 
 
 def _fit_for_shape(
@@ -335,15 +312,3 @@ def _fit_for_shape(
         return fit_copy(estimator, training, seed)
     groups = None if training.groups is None else Labels(held_out.units, [])
     return fit_copy(estimator, Dataset(held_out.X, target, groups=groups), seed)
-
-
-def _warn_if_memorised(prediction: FloatArray, y: FloatArray) -> None:
-    step = max(len(y) // 1000, 1)
-    errors, spread = np.abs(y[::step] - prediction[::step]), y[::step].std()
-    if np.ptp(y[::step]) > 0 and np.mean(errors <= 1e-4 * spread) >= 0.9:
-        warnings.warn(
-            "The frozen model's residuals are nearly all zero, so these look like its training rows. "
-            "Intervals calibrated on them will be too short: calibrate on rows that it has never seen.",
-            TrainingRowsWarning,
-            stacklevel=4,
-        )

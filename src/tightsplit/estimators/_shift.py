@@ -26,7 +26,7 @@ class LikelihoodRatio:
     prior_log_odds: float
 
     @classmethod
-    def learn(cls, X: Any, deployment_X: Any, seed: int) -> Self:
+    def learn(cls, X: Any, deployment_X: Any, seed: int, columns: list[int] | None) -> Self:
         """Learn from training rows and unlabelled deployment rows, by the classifier that predicts better."""
         rng = np.random.default_rng(seed)
         samples = [
@@ -34,7 +34,7 @@ class LikelihoodRatio:
             for rows in (X, as_rows(deployment_X))
         ]
         sizes = [count_rows(sample) for sample in samples]
-        features = Features.learn(samples[0])
+        features = Features.learn(samples[0], columns=columns)
         if min(sizes) < _LEAST_ROWS or not features.n_columns:
             raise ValueError(
                 f"Estimating the shift takes a table with {_LEAST_ROWS} or more rows on each side. "
@@ -42,6 +42,11 @@ class LikelihoodRatio:
             )
         matrix = np.vstack([features.matrix(sample) for sample in samples])
         deployed = np.repeat([0, 1], sizes)
+        if len(apart := _telling_columns(matrix, deployed)):
+            raise ValueError(
+                f"Column {features.name_of(apart[0])!r} takes other values in deployment_X than in the "
+                "table, as an identifier or a date does. No weights can bridge that: leave it out."
+            )
 
         def loss(classifier: Any) -> float:
             chance = cross_val_predict(
@@ -60,3 +65,10 @@ class LikelihoodRatio:
         return np.asarray(
             np.exp(np.clip(log_ratio, -_LARGEST_LOG_RATIO, _LARGEST_LOG_RATIO)), dtype=np.float64
         )
+
+
+def _telling_columns(matrix: FloatArray, deployed: Any) -> Any:
+    """The features in which nearly every deployment row lies beyond all of the table's."""
+    table, new = matrix[deployed == 0], matrix[deployed == 1]
+    beyond = (new < table.min(axis=0)) | (new > table.max(axis=0))
+    return np.flatnonzero(beyond.mean(axis=0) > 0.95)

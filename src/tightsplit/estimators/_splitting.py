@@ -15,6 +15,7 @@ from ..core import (
     calibration_size_for_tolerance,
     effective_size,
     least_calibration_size,
+    warn,
 )
 from ..planning import (
     LEAST_TRAINING,
@@ -33,7 +34,7 @@ from ..planning import (
 from ._dataset import Dataset
 from ._held_out import MOST_HELD_OUT_ROWS
 from ._subsample import with_exponent
-from ._training import Trials
+from ._trials import Trials
 
 _MOST_CALIBRATION_FOR_A_STRATUM = 0.75
 
@@ -70,6 +71,7 @@ class SplitRequest:
         coverage_tolerance: How near the level one model's coverage should be, 9 times in 10.
         likelihood_ratio: Under covariate shift, gives the ratios of some rows from those rows alone.
         frozen: Whether the model was fitted beforehand.
+        pretrained: Whether any part of the model or the shape was.
         needs_training: False if nothing is learned, so that every row can calibrate.
         measure: What the lengths are.
     """
@@ -81,6 +83,7 @@ class SplitRequest:
     coverage_tolerance: float | None
     likelihood_ratio: Callable[[Dataset], FloatArray] | None
     frozen: bool
+    pretrained: bool
     needs_training: bool
     measure: str
 
@@ -107,7 +110,7 @@ def make_plan(
         def runner(splits: Sequence[Split]) -> list[FloatArray | None]:
             return run([(order.rows_of(train), order.rows_of(test)) for train, test in splits])
 
-        choice = _choose(request, _pose(request, data, order, wished, runner, rng))
+        choice = _choose(request, _pose(request, data, order, wished, runner))
     else:
         choice = SplitChoice(order.n_units, "Nothing is learned from the rows, so every one calibrates.")
     if choice.n_calibration < wished:
@@ -130,8 +133,14 @@ def make_plan(
         weighted=request.likelihood_ratio is not None,
         chronological=request.chronological,
         frozen=request.frozen,
+        pretrained=request.pretrained,
         measure=request.measure,
     )
+    if short := [size for _, size in plan.stratum_sizes or [] if size < wished]:
+        warn(
+            f"min_calibration_size or coverage_tolerance asks for {wished:,} calibration rows a stratum, but "
+            f"{len(short):,} have fewer, down to {min(short):,}."
+        )
     return plan, order
 
 
@@ -170,14 +179,13 @@ def _pose(
     order: RowOrder,
     wished: int,
     runner: Callable[[Sequence[Split]], list[FloatArray | None]],
-    rng: np.random.Generator,
 ) -> SplitProblem:
     n_units, share = order.n_units, request.lower_tail_share
     room = n_units if request.frozen else max(n_units - LEAST_TRAINING, 0)
     levels = tuple(level for level in request.levels if least_calibration_size(level, share) <= room)
     # With no level in reach the bounds are infinite anyway, so most rows may as well train.
     least = min(max(least_calibration_size(levels, share) if levels else n_units // 5, wished), room)
-    problem = SplitProblem(n_units, levels or request.levels, share, least, runner, rng)
+    problem = SplitProblem(n_units, levels or request.levels, share, least, runner)
     if data.strata is not None and levels:
         needed = least_calibration_size(levels, share)
         problem.strata, problem.least_calibration = _serve_strata(
@@ -188,7 +196,8 @@ def _pose(
         )
     if request.frozen:  # a shape has no use for more rows than this
         problem.least_calibration = max(problem.least_calibration, n_units - MOST_HELD_OUT_ROWS)
-    if request.likelihood_ratio is not None and levels and problem.pilot_block:
+    fixed = isinstance(request.planner, FixedPlanner)
+    if request.likelihood_ratio is not None and levels and problem.pilot_block and not fixed:
         problem.units_read = problem.pilot_block
         ratios = request.likelihood_ratio(data.take(order.rows[: problem.units_read]))
         if ratios.any():

@@ -16,7 +16,8 @@ from ..theory import NotApplicableError, kernel_decay, network_decay, split_expo
 from ._dataset import Dataset, target_column
 from ._default import default_model
 from ._pilots import RegressionPilots
-from ._training import Trials, draw_seed, fit_copy
+from ._training import draw_seed, fit_copy
+from ._trials import Trials
 
 # Families go by scikit-learn's package names, which spares importing each of them.
 _PARAMETRIC = {"linear_model", "cross_decomposition", "discriminant_analysis", "dummy", "naive_bayes"}

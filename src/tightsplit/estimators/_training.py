@@ -1,14 +1,12 @@
-"""Fitting copies of the user's model: seeded, weighted, in parallel, and with reuse."""
+"""Fitting copies of the user's model: seeded, weighted, and with groups kept whole."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
-from sklearn import config_context, get_config
+from sklearn import get_config
 from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, GroupKFold, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
@@ -16,10 +14,8 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from ..core import FloatArray, IntArray, finite_vector
-from ..planning import Pilot
 from ._dataset import Dataset
 
-_MODELS_KEPT = 3
 _SEARCHES = (GridSearchCV, RandomizedSearchCV)
 
 
@@ -35,6 +31,16 @@ def is_frozen(estimator: Any) -> bool:
     return isinstance(estimator, FrozenEstimator)
 
 
+def has_frozen_part(*holders: Any) -> bool:
+    """Whether any of these models or shapes holds something that was fitted beforehand."""
+    parts = list(holders)
+    for holder in holders:
+        parts += (
+            holder.get_params() if hasattr(holder, "get_params") else getattr(holder, "__dict__", {})
+        ).values()
+    return any(map(is_frozen, parts))
+
+
 def fit_copy(estimator: Any, data: Dataset, seed: int) -> Any:
     """A fitted clone. Parts of it that have no seed of their own get this one."""
     if is_frozen(estimator):
@@ -45,16 +51,35 @@ def fit_copy(estimator: Any, data: Dataset, seed: int) -> Any:
         key for key, value in parameters.items() if key.split("__")[-1] == "random_state" and value is None
     ]
     model.set_params(**dict.fromkeys(unseeded, seed))
+    for value in parameters.values():
+        if hasattr(value, "get_n_splits") and getattr(value, "random_state", seed) is None:
+            value.random_state = seed
     arguments: dict[str, Any] = {}
     if data.sample_weight is not None:
         arguments[_weight_argument(model)] = data.sample_weight
-    if data.groups is not None and isinstance(model, _SEARCHES):
-        if model.cv is None or isinstance(model.cv, Integral):
-            model.set_params(cv=GroupKFold(model.cv or 5))
-        if get_routing_for_object(model.cv).consumes("split", ["groups"]):
-            arguments["groups"] = data.groups.codes
-    model.fit(data.X, data.y, **arguments)
+    if data.groups is not None and (name := _keep_groups_whole(model)):
+        arguments["groups" if get_config()["enable_metadata_routing"] else name] = data.groups.codes
+    try:
+        model.fit(data.X, data.y, **arguments)
+    except Exception as error:
+        error.add_note(f"The model was given the {len(data):,} rows that train it.")
+        raise
     return model
+
+
+def _keep_groups_whole(model: Any) -> str | None:
+    """Give a search at the end of the model folds of whole groups. Returns the name that groups go by."""
+    if isinstance(model, Pipeline):
+        step, last = model.steps[-1]
+        name = _keep_groups_whole(last)
+        return name and f"{step}__{name}"
+    if isinstance(model, TransformedTargetRegressor):
+        return _keep_groups_whole(model.regressor)
+    if not isinstance(model, _SEARCHES):
+        return None
+    if model.cv is None or isinstance(model.cv, Integral):
+        model.set_params(cv=GroupKFold(model.cv or 5))
+    return "groups" if get_routing_for_object(model.cv).consumes("split", ["groups"]) else None
 
 
 def _weight_argument(model: Any) -> str:
@@ -73,64 +98,6 @@ def _weight_argument(model: Any) -> str:
 
 def predict_numbers(model: Any, X: Any, rows: IntArray | None = None) -> FloatArray:
     """The model's predictions in float64, or an error that names a row without one."""
+    if getattr(X, "shape", ())[:1] == (0,):  # most models refuse an empty batch
+        return np.empty(0)
     return finite_vector(model.predict(X), "The model's prediction", rows)
-
-
-Judge = Callable[[Any, Dataset], FloatArray]
-
-
-@dataclass(eq=False)
-class Trials:
-    """Fits on parts of the training rows. One that fails is noted, and does not stop the others.
-
-    Attributes:
-        data: All the rows.
-        fit: Gives a fitted model from some of them.
-        n_jobs: As in joblib.
-        pilots: What has been tried, by training rows.
-        models: The latest models, under the same keys, to be used again.
-    """
-
-    data: Dataset
-    fit: Callable[[Dataset], Any]
-    n_jobs: int | None
-    pilots: dict[bytes, Pilot] = field(default_factory=dict)
-    models: dict[bytes, Any] = field(default_factory=dict)
-
-    def has_model(self, rows: IntArray) -> bool:
-        """Whether a model has been fitted on just these rows."""
-        return rows.tobytes() in self.models
-
-    def run(self, splits: Sequence[tuple[IntArray, IntArray]], judge: Judge) -> list[FloatArray | None]:
-        """For each pair of training and test rows, what `judge(model, test rows)` gives; None on failure."""
-        keys = [train.tobytes() for train, _ in splits]
-        tasks = (
-            delayed(_fit_and_judge)(
-                self.fit,
-                self.models[key] if key in self.models else self.data.take(train),
-                self.data.take(test),
-                judge,
-                get_config(),
-            )
-            for key, (train, test) in zip(keys, splits, strict=True)
-        )
-        outcomes = Parallel(n_jobs=self.n_jobs)(tasks)
-        for key, (train, test), (model, _, error) in zip(keys, splits, outcomes, strict=True):
-            self.pilots[key] = Pilot(len(train), len(test), error)
-            if model is not None:
-                self.models[key] = model
-        self.models = dict(list(self.models.items())[-_MODELS_KEPT:])
-        return [values for _, values, _ in outcomes]
-
-
-def _fit_and_judge(
-    fit: Callable[[Dataset], Any], rows_or_model: Any, test: Dataset, judge: Judge, config: dict[str, Any]
-) -> tuple[Any, FloatArray | None, str | None]:
-    try:
-        with config_context(**config):
-            model = fit(rows_or_model) if isinstance(rows_or_model, Dataset) else rows_or_model
-            return model, judge(model, test), None
-    except (
-        Exception
-    ) as error:  # a model may refuse a small sample in any way; the full fit reports real faults
-        return None, None, f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"

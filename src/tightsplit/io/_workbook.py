@@ -20,7 +20,9 @@ def sheet_rows(name: str, path: Path, options: ReadOptions) -> list[Row]:
             raise TableError(f"{name} unpacks to {size / 2**30:.1f} GB; the limit is 1 GB. Save it as CSV.")
         with path.open("rb") as stream:
             workbook = CalamineWorkbook.from_filelike(stream)
-        sheet = workbook.get_sheet_by_name(_choose_sheet(name, workbook, options.sheet))
+        sheet = workbook.get_sheet_by_name(
+            _choose_sheet(name, workbook, options.sheet), load_merged_cells=False
+        )
         if sheet.height * sheet.width > options.max_cells:
             raise TableError(
                 f"{name} has over {options.max_cells:,} cells. Save it as CSV, or raise --max-cells."
@@ -42,7 +44,7 @@ def _unpacked_size(path: Path) -> int:
 
 
 def _holds_a_table(workbook: CalamineWorkbook, name: str) -> bool:
-    sheet = workbook.get_sheet_by_name(name)
+    sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
     return min(sheet.height, sheet.width) > 1
 
 

@@ -10,6 +10,7 @@ from ..core import (
     coverage_bounds,
     coverage_range,
     least_calibration_size,
+    number,
     percent,
 )
 from ._problem import LengthCurve, Pilot
@@ -37,6 +38,7 @@ class SplitPlan:
         weighted: Whether calibration is weighted for covariate shift.
         chronological: Whether the rows were kept in the table's order.
         frozen: Whether the model was fitted beforehand, so that training rows only teach the shape.
+        pretrained: Whether any part of the model or the shape was fitted beforehand.
         measure: What was minimised: "interval length" or "set size".
     """
 
@@ -52,6 +54,7 @@ class SplitPlan:
     weighted: bool = False
     chronological: bool = False
     frozen: bool = False
+    pretrained: bool = False
     measure: str = "interval length"
 
     @property
@@ -155,7 +158,7 @@ class SplitPlan:
             ]
         else:
             promise = [self._promise_at(level) for level in self.confidence_levels] + [self._assumption()]
-        if self.frozen:
+        if self.pretrained:
             promise.append("The model must never have seen these rows. That cannot be checked here.")
         return promise
 
@@ -195,7 +198,8 @@ class SplitPlan:
         lines.append(self.reason)
         if self.curve is not None:
             gains = [_gain_in_words(self.gain_over(s), name) for s, name in ((0.5, "50/50"), (0.8, "80/20"))]
-            lines.append(f"Predicted {self.measure}: {self.predicted_length:,.4g} ({', '.join(gains)}).")
+            length = number(self.curve.at(self.unit_counts[1]))
+            lines.append(f"Predicted {self.measure}: {length} ({', '.join(gains)}).")
         if self.pilots:
             lines.append(f"Choosing took {len(self.pilots)} pilot fits on {self.rows_fitted:,} rows in all.")
         return "\n".join([*lines, *self.guarantee(), *self.notes()])

@@ -1,7 +1,7 @@
 """What a planner is asked, and what it answers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Protocol, runtime_checkable
 
@@ -64,7 +64,6 @@ class SplitProblem:
         lower_tail_share: As in `interval_ranks`.
         least_calibration: No choice may be smaller. It allows for the levels, the user's wishes and strata.
         runner: Runs pilots. Call it through `run_pilots`.
-        rng: For any randomness that a planner needs.
         strata: Each unit's stratum in shuffled order, -1 where the stratum is too small to serve.
         efficiency: The effective calibration size as a share of the true one; below 1 with weights.
         units_read: How far into the order anything has looked. These units stay in training.
@@ -75,7 +74,6 @@ class SplitProblem:
     lower_tail_share: Fraction | None
     least_calibration: int
     runner: PilotRunner
-    rng: np.random.Generator = field(default_factory=np.random.default_rng)
     strata: IntArray | None = None
     efficiency: float = 1.0
     units_read: int = 0

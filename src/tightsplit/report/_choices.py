@@ -7,21 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.special import betaincinv, betaln, xlog1py, xlogy
 
-from ..core import as_levels, conformal_rank, covered_placements, percent
+from ..core import as_levels, conformal_rank, covered_placements, number, percent
 from ..planning import SplitPlan
-from ._style import (
-    BLUE,
-    GREY,
-    INK,
-    PALE_BLUE,
-    RED,
-    legend,
-    name_rows,
-    number,
-    percent_tick,
-    say_instead,
-    styled,
-)
+from ._style import BLUE, GREY, INK, PALE_BLUE, RED, legend, name_rows, percent_tick, say_instead, styled
 
 _USUAL_SPLITS = ((0.5, "50/50", "s"), (0.8, "80/20", "D"))
 

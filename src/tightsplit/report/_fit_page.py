@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core import as_levels, least_calibration_size, percent
+from ..core import as_levels, least_calibration_size, number, percent
 from ._choices import plot_candidate_widths, plot_residuals
 from ._page import Fact, Page, Plot, Section
 from ._plan_page import (
@@ -19,7 +19,6 @@ from ._plan_page import (
     split_points,
 )
 from ._rows_section import LabelledRows, rows_section
-from ._style import number
 
 # Learned shapes explain themselves, in their reason.
 _MEANINGS = {

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from ..core import least_calibration_size, percent
+from ..core import least_calibration_size, number, percent
 from ..planning import SplitPlan
 from ._choices import plot_coverage_law, plot_plan
 from ._page import Fact, Page, Plot, Section
-from ._style import number
 
 LIMITS = (
     "The average may hide a kind of row that is covered less often, unless that kind is a stratum. And it "

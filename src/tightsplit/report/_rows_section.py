@@ -14,13 +14,13 @@ from ..core import (
     as_levels,
     as_rows,
     count_rows,
+    number,
     percent,
     require_length,
     take_rows,
 )
 from ._coverage import plot_coverage, plot_coverage_by_level, plot_intervals
 from ._page import Plot, Section
-from ._style import number
 
 _MOST_ROWS = 20_000
 _UNEVEN = " Red marks rows that are covered clearly less often than the level."

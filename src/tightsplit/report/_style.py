@@ -33,15 +33,6 @@ def short(value: object) -> str:
     return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
 
 
-def number(value: float) -> str:
-    """Four digits, with no exponent at everyday sizes.
-
-    >>> number(123456.7), number(0.012345)
-    ('123,457', '0.01235')
-    """
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
-
-
 def number_tick(value: float, position: float) -> str:
     """A tick's label in full, with no offset in the corner for the reader to add."""
     return f"{value:,.12g}"

@@ -28,6 +28,8 @@ class Features:
     Input that is no table, such as documents or images, has no columns here.
 
     Attributes:
+        columns: The positions of the input columns that may be read; None for all.
+        names: Their names, if the input was a frame.
         tidy: Reads tables; None for numeric matrices and for input that is no table.
         sources: The input column that each feature comes from.
         matches: The category code that a feature indicates, -1 if it indicates a gap, NaN for a number.
@@ -36,6 +38,8 @@ class Features:
         complete: Whether these features hold all that the input does.
     """
 
+    columns: list[int] | None
+    names: list[Any] | None
     tidy: TidyTable | None
     sources: IntArray
     matches: FloatArray
@@ -44,12 +48,15 @@ class Features:
     complete: bool
 
     @classmethod
-    def learn(cls, X: Any, guides: FloatArray | None = None) -> Self:
-        """Choose and scale the features on these rows.
+    def learn(cls, X: Any, guides: FloatArray | None = None, columns: list[int] | None = None) -> Self:
+        """Choose and scale the features on these rows, from the given columns.
 
-        Of too many, keep those that correlate most with a column of `guides`, or else the first.
+        The first column of `guides` is the target: a feature that is a copy of it is left out. Of too many
+        features, keep those that correlate most with a guide, or else the first.
         """
-        tidy, pairs = None, []
+        labels = np.array(X.columns, dtype=object).tolist() if hasattr(X, "columns") else None
+        names = [labels[column] for column in columns] if columns and labels else None
+        X, tidy, pairs = _chosen(X, columns, names), None, []
         if hasattr(X, "tocsr"):
             filled = np.bincount(X.tocsr().indices, minlength=X.shape[1])
             pairs = [(column, np.nan) for column in np.argsort(-filled, kind="stable")[:_MOST_SPARSE_COLUMNS]]
@@ -62,6 +69,8 @@ class Features:
         matches = np.array([match for _, match in pairs], dtype=np.float64)
 
         values = _unscaled(X, tidy, sources, matches)
+        if guides is not None:
+            values[:, (values == guides[:, :1]).all(axis=0)] = 0
         known = np.isfinite(values)
         counts = np.maximum(known.sum(axis=0), 1)
         centre = np.where(known, values, 0).sum(axis=0) / counts
@@ -75,23 +84,23 @@ class Features:
             kept = kept[np.argsort(-relevance, kind="stable")]
         kept = kept[:MOST_FEATURES]
         scale[~np.isnan(matches)] = _INDICATOR_SCALE
-        return cls(tidy, sources[kept], matches[kept], centre[kept], scale[kept], complete)
+        return cls(columns, names, tidy, sources[kept], matches[kept], centre[kept], scale[kept], complete)
 
     @classmethod
-    def for_errors(cls, held_out: HeldOut) -> tuple[Self, HeldOut]:
+    def for_errors(cls, held_out: HeldOut, columns: list[int] | None) -> tuple[Self, HeldOut]:
         """Features for learning the errors, and the rows that remain to learn them from.
 
         Rows that picked the best of many columns would flatter those columns, so they are set aside.
         """
         n_rows = len(held_out.y)
         sample = np.unique(np.linspace(0, n_rows - 1, _MOST_LEARNING_ROWS).astype(np.int64))
-        features = cls.learn(take_rows(held_out.X, sample))
+        features = cls.learn(take_rows(held_out.X, sample), held_out.y[sample, None], columns)
         cut = int(np.searchsorted(held_out.units, held_out.units[min(n_rows // 4, _MOST_LEARNING_ROWS)]))
         if features.complete or features.n_columns < MOST_FEATURES or cut < _LEAST_CATEGORY_ROWS:
             return features, held_out
         screen, rest = held_out.take(np.arange(cut)), held_out.take(np.arange(cut, n_rows))
         return cls.learn(
-            screen.X, np.column_stack([screen.y, screen.residuals, np.abs(screen.residuals)])
+            screen.X, np.column_stack([screen.y, screen.residuals, np.abs(screen.residuals)]), columns
         ), rest
 
     @property
@@ -99,9 +108,16 @@ class Features:
         """The number of features."""
         return len(self.sources)
 
+    def name_of(self, feature: int) -> Any:
+        """The name, or else the position, of the input column behind a feature."""
+        source = int(self.sources[feature])
+        if self.tidy is not None and hasattr(self.tidy, "feature_names_in_"):
+            return self.tidy.columns_[source]
+        return source if self.columns is None else self.columns[source]
+
     def blocks(self, X: Any) -> Iterator[tuple[slice, FloatArray]]:
         """The features, some rows at a time. Gaps take the mean, and outliers are drawn in."""
-        X = as_rows(X)
+        X = _chosen(as_rows(X), self.columns, self.names)
         n_rows, n_inputs = count_rows(X), 1 if self.tidy is None else self.tidy.n_features_in_
         step = max(_CELLS_A_BLOCK // max(n_inputs, MOST_FEATURES), 1)
         for start in range(0, n_rows, step):
@@ -116,6 +132,16 @@ class Features:
     def matrix(self, X: Any) -> FloatArray:
         """The features of all the rows."""
         return np.vstack([np.empty((0, self.n_columns)), *(values for _, values in self.blocks(X))])
+
+
+def _chosen(X: Any, columns: list[int] | None, names: list[Any] | None) -> Any:
+    if columns is None:
+        return X
+    if not columns:
+        return np.empty((count_rows(X), 0))
+    if hasattr(X, "columns"):
+        return X[[X.columns[column] for column in columns] if names is None else names]
+    return np.asarray(X)[:, columns]
 
 
 def _drops_columns(X: Any, tidy: TidyTable | None) -> bool:

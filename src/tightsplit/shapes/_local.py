@@ -21,7 +21,8 @@ from ._features import FARTHEST, Features
 from ._protocol import Frame, IntervalShape
 from ._spread import SpreadForest, side_scales
 
-_FARTHEST_PREDICTION = 1e12
+_FARTHEST_VALUE = 1e12
+_GRAIN = 2.0**-30
 
 
 def local_scores(frame: Frame, prediction: FloatArray, y: FloatArray) -> FloatArray:
@@ -63,10 +64,12 @@ class Inputs:
     target_scale: float
 
     def standardised(self, values: FloatArray) -> FloatArray:
-        """Targets or predictions in standard units."""
-        return np.clip(
-            (values - self.target_centre) / self.target_scale, -_FARTHEST_PREDICTION, _FARTHEST_PREDICTION
-        )
+        """Targets or predictions in standard units.
+
+        They are rounded, since a model's last digits vary with its threads and trees would amplify that.
+        """
+        standard = (values - self.target_centre) / self.target_scale
+        return np.round(np.clip(standard, -_FARTHEST_VALUE, _FARTHEST_VALUE) / _GRAIN) * _GRAIN
 
     def for_correction(self, matrix: FloatArray, prediction: FloatArray) -> FloatArray:
         """The features; where they are not all there, the standardised prediction too."""

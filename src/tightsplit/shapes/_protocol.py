@@ -57,6 +57,8 @@ class TrainingRows:
         seed: For any randomness.
         held_out: Call it for out-of-fold predictions, which cost further fits of the model. It gives None
             if the model cannot be fitted on a part of the rows.
+        columns: Call it for the positions of the columns that the model's preprocessing lets through, or
+            None for all. The others may be missing, or unknown, when predicting.
         fit: `fit(estimator)` gives a seeded copy, trained like the model itself.
             `fit(estimator, held_out, target)` trains it on the held-out rows for another target.
     """
@@ -67,6 +69,7 @@ class TrainingRows:
     n_calibration: int
     seed: int
     held_out: Callable[[], HeldOut | None]
+    columns: Callable[[], list[int] | None]
     fit: Callable[..., Any]
 
 

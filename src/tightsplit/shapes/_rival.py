@@ -17,12 +17,18 @@ _LEAST_UNITS = 8
 
 
 def rival_residuals(
-    X: Any, y: FloatArray, units: IntArray, X_test: Any, y_test: FloatArray, residuals: FloatArray
+    X: Any,
+    y: FloatArray,
+    units: IntArray,
+    X_test: Any,
+    y_test: FloatArray,
+    residuals: FloatArray,
+    columns: list[int] | None,
 ) -> FloatArray:
-    """A pilot's test residuals after a correction learned from its training rows X, y."""
-    if units[-1] + 1 < _LEAST_UNITS or not y.std():
+    """A pilot's test residuals after a correction learned from its training rows X, y and `columns`."""
+    if units[-1] + 1 < _LEAST_UNITS or not 0 < np.ptp(y) < 1e150:
         return residuals
-    features = Features.learn(X, y[:, None])
+    features = Features.learn(X, y[:, None], columns)
     if not features.n_columns:
         return residuals
     fit = quick_kernel(features.matrix(X), (y - y.mean()) / y.std(), units)
