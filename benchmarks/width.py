@@ -102,12 +102,14 @@ def main():
     parser.add_argument("--models", nargs="+", default=["boosting", "ridge"], choices=MODELS)
     parser.add_argument("--unseen", action="store_true", help="cases that no constant was tuned on")
     parser.add_argument("--shuffles", type=int, default=6)
+    parser.add_argument("--only", help="the name of one data set")
     parser.add_argument("--brief", action="store_true", help="only the baseline and our default")
     arguments = parser.parse_args()
     results = Parallel(arguments.jobs)(
         delayed(run_case)(name, n_rows, model, arguments)
         for name, n_rows in (UNSEEN_CASES if arguments.unseen else CASES)
         for model in arguments.models
+        if arguments.only in (None, name)
     )
     columns = ["model", "case", "method", "width", "score", "coverage"]
     runs = pd.DataFrame([record for records in results for record in records], columns=columns)
