@@ -68,7 +68,9 @@ def test_overwriting_the_calibration_rows_changes_no_input_and_no_prediction(tmp
     changed.loc[model.plan_.calibration_indices, list(changes)] = list(changes.values())
     _, after = fit(changed, tmp_path, *QUICK, *options)
     assert before["inputs"] == after["inputs"] == {"size": "number", "shop": "category", "zone": "number"}
-    assert load_metadata(path)["categories"] == metadata["categories"]
+    assert [column["categories"] for column in load_metadata(path)["columns"]] == [
+        column["categories"] for column in metadata["columns"]
+    ]
     np.testing.assert_array_equal(tightsplit.load(path).predict(rows), model.predict(rows))
 
 
@@ -189,7 +191,8 @@ def test_the_table_is_commented_on(tmp_path):
         ("-t price --level 90", "--level must be strictly between 0 and 1"),
         ("-t price --split half", "--split must be auto"),
         ("-t price --param alpah=1", "Did you mean alpha"),
-        ("-t price --param cv=often", "'cv' parameter"),
+        ("-t price --param cv=often", "--param cv must be"),
+        ("-t price --lower-bound 5 --upper-bound 1", "--lower-bound must be less than --upper-bound"),
         ("-t price --cv 5 --strata shop", "--strata does not go with --cv"),
         ("-t price --per-class", "pass --task classification"),
         ("-t shop --lower-bound 0", "--lower-bound does not go with classification"),
@@ -197,6 +200,7 @@ def test_the_table_is_commented_on(tmp_path):
         ("-t price --upper-bound 99", "in row 9 of"),
         ("-t price --weight size", "--weight is negative in row 3 of"),
         ("-t price --min-calibration-size 100", "--min-calibration-size"),
+        ("-t price -m neighbours --weight size", "--weight does not go with --model neighbours"),
         ("-t price --jobs 0", "--jobs must be"),
     ],
 )

@@ -210,7 +210,11 @@ def test_learned_types_read_a_later_file_by_name(read):
         ("12", "30%", None),
         ("$12", "€30", None),
         ("12", "30k", None),
-        ("2024-01-13", "45306", None),
+        ("2024-01-13", "45306", datetime(2024, 1, 15)),
+        ("2024-01-13", "45306,75", datetime(2024, 1, 15, 18)),
+        ("2024-01-13", "20240115", datetime(2024, 1, 15)),
+        ("2024-01-13", "2024", None),
+        ("45306", "2024-01-13", None),
     ],
 )
 def test_a_later_file_is_read_on_the_first_ones_scale_or_refused(tmp_path, read, first, later, expected):

@@ -9,8 +9,20 @@ from typer import Argument, Exit, Option
 from .. import io
 from ._file_options import FileOptions
 from ._groups import with_option_groups
-from ._options import DEFAULT_SEED, Json, Levels, ModelFile, Report, Seed, Trust, check_outputs, parse_shares
+from ._options import (
+    DEFAULT_SEED,
+    Json,
+    Levels,
+    ModelFile,
+    Report,
+    Seed,
+    Trust,
+    check_outputs,
+    parse_shares,
+    refuse_table_names,
+)
 from ._terminal import note, progress, say, say_json
+from ._wording import in_options, page_in_options, sentences_in_options
 
 # 1 is an error and 2 a wrong command line, so a pipeline can tell a bad model from a bad call.
 _STATUS = {"passed": 0, "failed": 3, "unchecked": 4}
@@ -64,6 +76,7 @@ def audit(
     The exit status is 0 if the audit passes, 3 if it fails, and 4 if nothing could be checked.
     """
     check_outputs(row_options.review, report, inputs=[model_file, data], to_files=True)
+    refuse_table_names(report=report)
     given = [field.name for field in fields(row_options) if getattr(row_options, field.name) is not None]
     if given and data is None:
         raise ValueError(f"--{given[0].replace('_', '-')} needs labelled rows: tightsplit audit MODEL DATA.")
@@ -85,9 +98,8 @@ def audit(
             from ..report import audit_page
 
             shown = {} if rows is None else rows.page_arguments()
-            audit_page(result, model, title=f"Audit of {model_file.name}", notes=remarks, **shown).save(
-                report
-            )
+            page = audit_page(result, model, title=f"Audit of {model_file.name}", notes=remarks, **shown)
+            page_in_options(page).save(report)
         review = None
         if rows is not None and row_options.review is not None:
             review = rows.write_review(row_options.review, model, result, seed)
@@ -100,9 +112,10 @@ def audit(
             "bound": review.bound,
             "segment_bound": review.segment_bound,
         }
-        say_json(result.to_dict() | {"n_unlabelled": rows and rows.n_unlabelled, "review": ordered})
+        more = {"n_unlabelled": rows and rows.n_unlabelled, "review": ordered}
+        say_json(sentences_in_options(result.to_dict()) | more)
     else:
-        say(result.summary())
+        say(in_options(result.summary()))
     if review is not None:
         note(f"Wrote {row_options.review}: its first t rows show the coverage within {review.bound:g}/t.")
     if report is not None:

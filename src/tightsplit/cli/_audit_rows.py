@@ -14,6 +14,7 @@ from ..io import Column, TableError, quoted
 from ._answers import Answers, Wanted
 from ._file_options import FileOptions
 from ._recipe import NewRows, new_rows, rows_as_in_file
+from ._seen import require_unseen
 
 if TYPE_CHECKING:
     from ._audit import RowOptions
@@ -33,6 +34,7 @@ class AuditRows:
     groups: Any
     by: pd.Series | None
     n_unlabelled: int
+    overlap: list[str]
 
     def audit(self, model: Any, **options: Any) -> ModelAudit:
         with rows_as_in_file(self.source.table, self.cells.index):
@@ -43,7 +45,7 @@ class AuditRows:
     def notes(self) -> list[str]:
         count = self.n_unlabelled
         dropped = f"Left out {count:,} row{'s' * (count > 1)} with no {quoted(self.y.name)}."
-        return ([dropped] if count else []) + self.source.unseen_notes()
+        return ([dropped] if count else []) + self.overlap + self.source.notes()
 
     def page_arguments(self) -> dict[str, Any]:
         return {"X": self.X, "y": self.y, "by": self.by, **self.conditions}
@@ -97,8 +99,9 @@ def read_audit_rows(
         y = y.astype(object).map(lambda label: classes.get(label, label))
     segments = _segments(source, cells, by) if by else None
     X = source.inputs(cells)
+    overlap = require_unseen(table.name, source.recipe.digest, X, y)
     return AuditRows(
-        source, cells, X, y, source.conditions(cells), source.groups(cells), segments, n_unlabelled
+        source, cells, X, y, source.conditions(cells), source.groups(cells), segments, n_unlabelled, overlap
     )
 
 
@@ -106,9 +109,9 @@ def _target_column(rows: NewRows, model: Any, wanted: str | None) -> Column:
     table, saved = rows.table, rows.recipe.target
     if wanted is not None:
         name = io.find_column(table.name, table.names, wanted, "--target")
-        return replace(
-            saved or Column(name, "category" if hasattr(model, "predict_set") else "number"), name=name
-        )
+        if saved is None and hasattr(model, "predict_set"):
+            return Column(name, "category", categories=list(map(_as_read, model.classes_.tolist())))
+        return replace(saved or Column(name, "number"), name=name)
     if saved is None:
         raise TableError("This model was saved from Python, so name the column of true values with --target.")
     if not io.has_column(table.names, saved.name):

@@ -10,8 +10,9 @@ from .. import io
 from ._file_options import DataFile, FileOptions
 from ._fit_options import Method, Roles
 from ._groups import with_option_groups
-from ._options import Json, Report, check_outputs
+from ._options import Json, Report, check_outputs, refuse_table_names
 from ._terminal import note, progress, say, say_json
+from ._wording import in_options, sentences_in_options
 
 
 @with_option_groups
@@ -27,9 +28,9 @@ def fit(
 ) -> None:
     """Plan the split, train and calibrate a model, and save it."""
     check_outputs(output, report, inputs=[data, roles.deployment], to_files=True)
+    refuse_table_names(model=output, report=report)
     from ..core import InfiniteIntervalWarning
     from ._job import run_job
-    from ._method import in_options
 
     with warnings.catch_warnings():
         # Too few rows end in a refusal, and small strata are in the summary.
@@ -51,7 +52,7 @@ def fit(
             result["interval_shape"] = getattr(
                 getattr(model, "regressor_", model), "interval_shape_", "absolute"
             )
-        say_json(result)
+        say_json(sentences_in_options(result))
     else:
         say(outcome.describe_table())
         say(summary)

@@ -15,6 +15,7 @@ _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|key|idx)$|^id[\W_]|^(index|row|no\.?|nr\.?|#|serial|column_1)$|^unnamed)"
     r"|[a-z]I[Dd]$"
 )
+_DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datum|day|timestamp)($|[\W_]))|[a-z]Date$")
 _CODES_FOR_MISSING = (-99, -200, -999, -9999, -99999, 999, 9999, 99999)
 
 
@@ -63,7 +64,7 @@ def _is_identifier(column: Column, cells: pd.Series) -> bool:
 
 def doubts(values: pd.DataFrame, target: str) -> list[str]:
     """Remarks only: these read every row, so nothing is decided by them."""
-    counters, repeated, coded = [], [], {}
+    counters, repeated, serials, coded = [], [], [], {}
     for name, column in values.items():
         if name != target and _IDENTIFIER_NAME.search(name) and 20 <= column.nunique() < 0.9 * column.count():
             repeated.append(name)
@@ -72,6 +73,8 @@ def doubts(values: pd.DataFrame, target: str) -> list[str]:
         distinct = np.unique(column.dropna())
         if name != target and len(distinct) == len(column) > 20 and (np.diff(distinct) == 1).mean() > 0.8:
             counters.append(name)
+        if _DATE_NAME.search(name) and len(distinct) and 10_000 <= distinct[0] <= distinct[-1] < 70_000:
+            serials.append(name)
         if (code := _code_for_missing(distinct)) is not None and (column == code).sum() > 1:
             coded[name] = code
     notes = [
@@ -79,6 +82,11 @@ def doubts(values: pd.DataFrame, target: str) -> list[str]:
         f"If it means no value, pass --missing={code}."
         for code in sorted(set(coded.values()))
     ]
+    if serials:
+        notes.append(
+            f"{listed(serials)} may hold Excel's dates, but is read as plain numbers. Format it as dates "
+            "for the model to see weekdays and seasons."
+        )
     if counters:
         notes.append(f"{listed(counters)} counts the rows, like an identifier. If it is one, --drop it.")
     return notes + [

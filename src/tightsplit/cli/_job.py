@@ -21,9 +21,11 @@ from ._file_options import FileOptions
 from ._fit_options import Method, Roles
 from ._inputs import Inputs, choose_inputs, doubts
 from ._labelled import LabelledRows, labelled_rows
-from ._method import build_estimator, in_options, in_time_order, levels, refuse_conflicts, train_share
+from ._method import build_estimator, in_time_order, levels, refuse_conflicts, train_share
 from ._recipe import NewRows, Recipe, note_titles, rows_as_in_file
+from ._seen import digest_rows
 from ._terminal import note, progress
+from ._wording import in_options, page_in_options
 from ._workers import workers
 
 
@@ -38,6 +40,7 @@ class Outcome:
         recipe: How to read later files.
         estimator: Fitted, unless only a plan was asked for.
         plan: None for CV+, which has no split.
+        readings: Notes on the inputs that were read otherwise than they are written.
     """
 
     rows: LabelledRows
@@ -46,6 +49,7 @@ class Outcome:
     recipe: Recipe
     estimator: Any
     plan: SplitPlan | None
+    readings: list[str]
 
     @property
     def target(self) -> str:
@@ -59,7 +63,8 @@ class Outcome:
             [f"Dropped {count:,} row{'s' * (count > 1)} with no {quoted(self.target)}."] if count else []
         )
         values = self.X if self.rows.classify else self.X.assign(**{self.target: self.rows.y})
-        return [*dropped, *self.inputs.notes(), *doubts(values, self.target)]
+        readings = dict.fromkeys([*self.rows.notes, *self.readings])
+        return [*dropped, *readings, *self.inputs.notes(), *doubts(values, self.target)]
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -76,26 +81,28 @@ class Outcome:
         """The page of the fitted model, or of the plan if nothing was fitted."""
         from ..report import fit_page, plan_page
 
-        model, notes = self.estimator, [self.describe_table(), *self.table_notes()]
+        # A report is passed on, so it does not name the folders that the table is in.
+        described = self.describe_table(Path(self.rows.table.name).name)
+        model, notes = self.estimator, [described, *self.table_notes()]
         if not hasattr(model, "estimator_"):
             assert self.plan is not None
-            return plan_page(self.plan, notes=notes).save(path)
+            return page_in_options(plan_page(self.plan, notes=notes)).save(path)
         if hasattr(model, "regressor_"):
-            model, notes = model.regressor_, [*notes, in_options(model.summary())]
+            model, notes = model.regressor_, [*notes, model.summary()]
         conditions: dict[str, Any] = {
             name: self.rows.arguments.get(name) for name in ("strata", "likelihood_ratio")
         }
-        return fit_page(model, self.X, self.rows.y, target=self.target, notes=notes, **conditions).save(path)
+        page = fit_page(model, self.X, self.rows.y, target=self.target, notes=notes, **conditions)
+        return page_in_options(page).save(path)
 
-    def describe_table(self) -> str:
+    def describe_table(self, file: str = "") -> str:
         kinds = pd.Series([column.kind for column in self.recipe.columns]).value_counts(sort=False)
         listing = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
         source = f"{kinds.sum():,} column{'s' * int(kinds.sum() > 1)} ({listing})"
         if self.recipe.prediction_column:
             source = f"the predictions in {quoted(self.recipe.prediction_column)}"
-        return (
-            f"{self.rows.table.name}: {len(self.X):,} rows; predicting {quoted(self.target)} from {source}."
-        )
+        file = file or self.rows.table.name
+        return f"{file}: {len(self.X):,} rows; predicting {quoted(self.target)} from {source}."
 
 
 def run_job(data: Path, roles: Roles, method: Method, file: FileOptions, *, fit: bool) -> Outcome:
@@ -161,27 +168,29 @@ def _attempt(
             " ".join([f"{rows.table.name} has no column left to predict from.", *inputs.notes()])
         )
     reader = NewRows(rows.table, replace(rows.recipe, columns=[*given, *inputs.columns]))
-    X = reader.inputs(rows.cells)
+    X, readings = reader.inputs(rows.cells), reader.reading_notes()
     recipe = replace(reader.recipe, columns=list(reader.features.columns.values()))
     estimator = build_estimator(roles, method, recipe.columns, rows.classify, n_jobs)
     arguments = dict(rows.arguments)
     if roles.deployment is not None:
         arguments["deployment_X"] = _deployment_rows(roles.deployment, recipe, rows.table.options)
     if not fit:
-        return Outcome(rows, X, inputs, recipe, estimator, estimator.plan(X, rows.y, **arguments))
+        return Outcome(rows, X, inputs, recipe, estimator, estimator.plan(X, rows.y, **arguments), readings)
     spare = len(X) - (0 if given or method.cv else 2)
     _require_rows(levels(method), spare, None, f"{len(X):,} rows leave at most {max(spare, 0):,}")
     estimator.fit(X, rows.y, **arguments)
     plan = getattr(getattr(estimator, "regressor_", estimator), "plan_", None)
     _require_calibration_rows(estimator, plan, levels(method))
     trained = X if plan is None else X.iloc[plan.train_indices]
-    categories = {
-        column.name: trained[column.name].dropna().unique().tolist()
-        for column in recipe.columns
+    columns = [
+        replace(column, categories=trained[column.name].dropna().unique().tolist())
         if column.kind == "category"
-    }
+        else column
+        for column in recipe.columns
+    ]
+    recipe = replace(recipe, columns=columns, digest=digest_rows(X, rows.y))
     estimator.set_params(n_jobs=None)  # where it was fitted is no part of the model
-    return Outcome(rows, X, inputs, replace(recipe, categories=categories), estimator, plan)
+    return Outcome(rows, X, inputs, recipe, estimator, plan, readings)
 
 
 def _deployment_rows(path: Path, recipe: Recipe, options: ReadOptions) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from ._fit_options import Roles
 from ._recipe import NewRows, Recipe, class_labels, require_values
 
 _MOST_CLASSES = 1000
+_LEAST_ROWS_FOR_TOTAL = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,7 @@ class LabelledRows:
         candidates: The columns that may become inputs.
         recipe: All of the recipe but the inputs.
         n_unlabelled: How many rows were dropped for having no target.
+        notes: What was read otherwise than it is written.
     """
 
     table: Table
@@ -34,6 +36,7 @@ class LabelledRows:
     candidates: list[str]
     recipe: Recipe
     n_unlabelled: int
+    notes: list[str]
 
     @property
     def classify(self) -> bool:
@@ -71,6 +74,7 @@ def labelled_rows(table: Table, roles: Roles, task: str | None) -> LabelledRows:
     if y.isna().all():
         raise TableError(f"{table.name}: no row has a value of {quoted(target)}.")
     n_unlabelled, cells = int(y.isna().sum()), cells[y.notna()]
+    _refuse_total(table, y.dropna())
     if time:
         cells = cells.loc[_time_order(rows, cells, time)]
     arguments = rows.conditions(cells)
@@ -79,9 +83,30 @@ def labelled_rows(table: Table, roles: Roles, task: str | None) -> LabelledRows:
     if weight:
         arguments["sample_weight"] = rows.weights(cells, weight)
     recipe = replace(recipe, target=rows.features.columns[target])
+    if recipe.strata:
+        recipe = replace(recipe, stratum_names=sorted(rows.strata(cells).cat.categories))
     return LabelledRows(
-        table, cells, _targets(table, y[cells.index]), arguments, candidates, recipe, n_unlabelled
+        table,
+        cells,
+        _targets(table, y[cells.index]),
+        arguments,
+        candidates,
+        recipe,
+        n_unlabelled,
+        rows.reading_notes(),
     )
+
+
+def _refuse_total(table: Table, y: pd.Series) -> None:
+    """A sum under a column often has no label, but its arithmetic shows it."""
+    if y.dtype.kind != "f" or (y != 0).sum() < _LEAST_ROWS_FOR_TOTAL:
+        return
+    for row in (y.index[-1], y.index[0]):
+        if abs(y[row]) > y.drop(row).abs().max() and np.isclose(2 * y[row], y.sum(), rtol=1e-4, atol=0):
+            raise TableError(
+                f"{table.name}, row {row}, column {quoted(y.name)}: {y[row]:.15g} is the sum of all other "
+                f"rows, so this looks like a row of totals. Leave it out with --skip-rows {row}."
+            )
 
 
 def _candidates(table: Table, roles: Roles, target: str, not_inputs: list[str | None]) -> list[str]:

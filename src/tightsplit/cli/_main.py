@@ -11,6 +11,7 @@ import typer.main
 
 from ._app import app
 from ._terminal import note
+from ._wording import in_options
 
 _INTERRUPTED = 130
 
@@ -41,7 +42,7 @@ def _explain(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}."
     if isinstance(error, ValueError | OSError | ImportError):
-        return str(error).strip()
+        return in_options(str(error).strip())
     return f"{type(error).__name__}: {error} (Set TIGHTSPLIT_TRACEBACK=1 to see where.)"
 
 
@@ -53,7 +54,7 @@ def _plain_warnings() -> Iterator[None]:
     def show(message: Warning | str, *_: object, **__: object) -> None:
         if str(message) not in shown:
             shown.add(str(message))
-            note(f"Warning: {message}")
+            note(f"Warning: {in_options(str(message))}")
 
     with warnings.catch_warnings():
         warnings.showwarning = show

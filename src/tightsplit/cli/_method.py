@@ -32,26 +32,6 @@ _CONFLICTS = [
     ),
     ("regression", "--score --per-class", "that is for classes; pass --task classification"),
 ]
-_AS_OPTIONS = {
-    "CrossConformalRegressor": "--cv 10",
-    "OnlineConformalRegressor": "--adaptive",
-    "Use ConformalRegressor": "Leave out --cv",
-    "reach update, one at a time": "are in the table given to `predict`",
-    "min_calibration_size": "--min-calibration-size",
-    "coverage_tolerance": "--coverage-tolerance",
-    "lower_tail_share": "--lower-tail-share",
-    "interval_shape": "--shape",
-    "confidence_level": "--level",
-    "target_bounds": "--lower-bound and --upper-bound",
-    "likelihood_ratio": "--likelihood-ratio",
-    "deployment_X": "--deployment",
-    "sample_weight": "--weight",
-}
-
-
-def in_options(text: str) -> str:
-    """The library's words with the names of the options that stand for its arguments."""
-    return re.sub(rf"(?<![\w'])({'|'.join(_AS_OPTIONS)})\b", lambda found: _AS_OPTIONS[found[0]], text)
 
 
 def refuse_conflicts(roles: Roles, method: Method, task: str | None = None) -> None:
@@ -60,6 +40,11 @@ def refuse_conflicts(roles: Roles, method: Method, task: str | None = None) -> N
     for first, others, reason in _CONFLICTS:
         if first in given and (clash := [other for other in others.split() if other in given]):
             raise ValueError(f"{clash[0]} does not go with {first}: {reason}.")
+    if roles.weight and method.model == "neighbours":
+        raise ValueError("--weight does not go with --model neighbours, which counts all rows alike.")
+    lower, upper = method.lower_bound, method.upper_bound
+    if lower is not None and upper is not None and not lower < upper:
+        raise ValueError(f"--lower-bound must be less than --upper-bound; got {lower:g} and {upper:g}.")
 
 
 def _is_given(value: Any) -> bool:

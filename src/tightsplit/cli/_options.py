@@ -10,6 +10,19 @@ from .. import io
 
 DEFAULT_SEED = 0
 DEFAULT_LEVEL = 0.9
+_TABLE_SUFFIXES = {
+    ".csv",
+    ".tsv",
+    ".tab",
+    ".txt",
+    ".xlsx",
+    ".xlsm",
+    ".xlsb",
+    ".xls",
+    ".ods",
+    ".parquet",
+    ".pq",
+}
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, Option("--seed", min=0, max=2**32 - 1, metavar="N", help="Seed of all that is random.")]
@@ -55,6 +68,16 @@ def parse_shares(texts: Iterable[str] | None, option: str = "--level") -> list[f
             raise ValueError(f"{option} must be strictly between 0 and 1, such as 0.9 or 90%; got {text!r}.")
         shares.append(share)
     return list(dict.fromkeys(shares))
+
+
+def refuse_table_names(**outputs: Path | None) -> None:
+    """A model or a report under a table's name is a slip, and could replace someone's data."""
+    for what, path in outputs.items():
+        if path is not None and Path(path.name.lower().removesuffix(".gz")).suffix in _TABLE_SUFFIXES:
+            raise ValueError(
+                f"Cannot write the {what} to {path}: that is a name for a table. End it in "
+                f"{'.html' if what == 'report' else '.model'}. `tightsplit predict` writes the intervals."
+            )
 
 
 def check_outputs(*outputs: Path | None, inputs: Iterable[Path | None] = (), to_files: bool = False) -> None:

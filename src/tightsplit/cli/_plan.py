@@ -9,8 +9,9 @@ from .. import io
 from ._file_options import DataFile, FileOptions
 from ._fit_options import Method, Roles
 from ._groups import with_option_groups
-from ._options import Json, Report, check_outputs
+from ._options import Json, Report, check_outputs, refuse_table_names
 from ._terminal import note, say, say_json
+from ._wording import in_options, sentences_in_options
 
 if TYPE_CHECKING:
     from ._job import Outcome
@@ -34,10 +35,10 @@ def plan(
     if method.cv or method.adaptive:
         raise ValueError("--cv and --adaptive are options of `tightsplit fit`; `plan` is for a single split.")
     check_outputs(output, report, inputs=[data, roles.deployment], to_files=True)
+    refuse_table_names(report=report)
     if output is not None:
         io.output_format(output)
     from ._job import run_job
-    from ._method import in_options
 
     outcome = run_job(data, roles, method, file, fit=False)
     assert outcome.plan is not None
@@ -46,7 +47,7 @@ def plan(
     if report is not None:
         outcome.write_report(report)
     if as_json:
-        say_json(outcome.to_dict())
+        say_json(sentences_in_options(outcome.to_dict()))
     else:
         say(outcome.describe_table())
         say(in_options(outcome.plan.summary()))

@@ -71,7 +71,7 @@ def predict(
                 advance(len(cells))
             if not n_rows:
                 raise ValueError(f"{table.name} has column names but no rows.")
-    for remark in rows.unseen_notes():
+    for remark in rows.notes():
         note(remark)
     if as_json:
         unseen = {name: tally.total() for name, tally in rows.unseen.items()}

@@ -31,7 +31,8 @@ class Recipe:
         groups: The column of groups, if rows came in groups.
         likelihood_ratio: The column of ratios, if they were given.
         prediction_column: The input that is the prediction, if another system made it.
-        categories: The categories seen in training, by column.
+        stratum_names: How the strata are spelt; None until they have been read.
+        digest: Tells the rows that `fit` was given from others.
         missing: The user's own spellings of a missing value.
         names: The names given to the columns of a file that had no header.
     """
@@ -42,7 +43,8 @@ class Recipe:
     groups: str | None = None
     likelihood_ratio: str | None = None
     prediction_column: str | None = None
-    categories: dict[str, list[str]] = field(default_factory=dict)
+    stratum_names: list[str] | None = None
+    digest: dict[str, Any] | None = None
     missing: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
 
@@ -68,19 +70,26 @@ class NewRows:
         recipe: How it is read.
         features: Reads the model's inputs.
         unseen: For each column, how often each category occurred that training had not seen.
+        n_blank: How many rows had no value in any input.
     """
 
     def __init__(self, table: Table, recipe: Recipe) -> None:
         self.table, self.recipe = table, recipe
         self.features = ColumnReader(table, recipe.columns)
         self.unseen: dict[str, Counter[str]] = {}
+        self.n_blank = 0
+        self._never_filled = set(self.features.columns)
+        self._readings: list[str] = []
 
     def inputs(self, cells: pd.DataFrame) -> pd.DataFrame:
         """The model's X, indexed by row number in the file."""
         X = self.features.read(cells)
         if self.recipe.prediction_column:
             require_values(self.table, X[self.recipe.prediction_column], "prediction")
-        for name, known in self.recipe.categories.items():
+        filled = X.notna()
+        self.n_blank += int((~filled.to_numpy().any(axis=1)).sum())
+        self._never_filled -= set(X.columns[filled.any()])
+        for name, known in ((each.name, each.categories) for each in self.recipe.columns if each.categories):
             counts = X[name].value_counts()
             new = counts[~counts.index.isin(known) & (counts > 0)]
             if len(new):
@@ -93,12 +102,16 @@ class NewRows:
         """The `strata` and `likelihood_ratio` arguments that the model needs for these rows."""
         conditions: dict[str, Any] = {}
         if self.recipe.strata:
-            conditions["strata"] = labels(
-                self.column(cells, Column(self.recipe.strata, "category")), _NO_STRATUM
-            )
+            conditions["strata"] = labels(self.strata(cells), _NO_STRATUM)
         if self.recipe.likelihood_ratio:
             conditions["likelihood_ratio"] = self.weights(cells, self.recipe.likelihood_ratio)
         return conditions
+
+    def strata(self, cells: pd.DataFrame) -> pd.Series:
+        assert self.recipe.strata is not None
+        return self.column(
+            cells, Column(self.recipe.strata, "category", categories=self.recipe.stratum_names)
+        )
 
     def target(self, cells: pd.DataFrame) -> pd.Series:
         """The target as numbers or class labels, missing where a row has none."""
@@ -120,10 +133,26 @@ class NewRows:
         return require_values(self.table, self.column(cells, Column(name, "number")), "weight").to_numpy()
 
     def column(self, cells: pd.DataFrame, column: Column) -> pd.Series:
-        return ColumnReader(self.table, [column]).read(cells)[column.name]
+        reader = ColumnReader(self.table, [column])
+        values = reader.read(cells)[column.name]
+        self._readings = list(dict.fromkeys([*self._readings, *reader.notes()]))[:10]
+        return values
 
-    def unseen_notes(self) -> list[str]:
-        return [
+    def reading_notes(self) -> list[str]:
+        """What was read otherwise than it is written."""
+        return list(dict.fromkeys([*self.features.notes(), *self._readings]))
+
+    def notes(self) -> list[str]:
+        """That, and what the model lacked for these rows."""
+        notes = self.reading_notes()
+        if self.n_blank:
+            notes.append(
+                f"{self.n_blank:,} row{'s have' if self.n_blank > 1 else ' has'} no value in any input, "
+                "as a footnote would. --skip-rows leaves rows out."
+            )
+        if self._never_filled:
+            notes.append(f"No row has a value of {listed(sorted(self._never_filled))}, which the model uses.")
+        return notes + [
             f"{tally.total():,} row{'s have' if tally.total() > 1 else ' has'} a category of {quoted(name)} "
             f"that training did not see: {listed([label for label, _ in tally.most_common(4) if label][:3])}"
             f"{' and others' if len(tally) > 3 else ''}."
@@ -144,10 +173,12 @@ def new_rows(model_file: Path, model: Any, data: Path, options: FileOptions) -> 
 def note_titles(table: Table) -> None:
     if table.n_titles:
         note(f"Passed over {table.n_titles} row{'s' * (table.n_titles > 1)} of text above the column names.")
+    if table.units_row:
+        note(f"Passed over row {table.units_row}, which holds units.")
 
 
 def _recipe_for_python_model(model: Any, table: Table) -> Recipe:
-    """With no record of the types, those of the first rows stand in."""
+    """With no record of the types, those of the first rows stand in, and categories stay as written."""
     cells = next(table.chunks(), None)
     if cells is None:
         raise TableError(f"{table.name} has column names but no rows.")
@@ -156,7 +187,9 @@ def _recipe_for_python_model(model: Any, table: Table) -> Recipe:
     sources = ColumnReader(table, [Column(name, "empty") for name in names]).sources
     chosen = io.choose_columns(table, cells[list(sources.values())])
     kinds = ["number" if column.kind == "empty" else column.kind for column in chosen]
-    return Recipe([Column(name, kind) for name, kind in zip(names, kinds, strict=True)])
+    return Recipe(
+        [Column(name, kind, categories=()) for name, kind in zip(names, kinds, strict=True)], stratum_names=[]
+    )
 
 
 def require_values(table: Table, values: pd.Series, noun: str) -> pd.Series:

@@ -17,7 +17,7 @@ def workers(jobs: int | None, scheduler: str | None) -> Iterator[int | None]:
     try:
         from distributed import Client
     except ImportError:
-        raise ImportError("--scheduler needs Dask: pip install 'tightsplit[dask]'") from None
+        raise ImportError('--scheduler needs Dask: pip install "dask[distributed]"') from None
     from joblib import parallel_config
 
     try:

@@ -1,8 +1,9 @@
 """Giving cells their meaning: a column's type is chosen once, and then checked on every row."""
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,15 @@ import pandas as pd
 from ..core import FloatArray
 from ._atomic import PathLike
 from ._cells import BOOLEANS, Kind, choose_kind, distinct_cells, is_missing, stored_kind
-from ._dates import date_values, parse_date, parse_time
+from ._dates import date_values, parse_date, parse_date_number, parse_time
 from ._names import find_columns, match_columns
 from ._numbers import Number, is_currency, number_values, parse_number, plain_numbers
 from ._options import CellError, ReadOptions, TableError, quoted
+from ._spellings import KnownSpellings, usual_spellings
 from ._table import Table, open_table
 
 _WHOLE_WITH_POINT = re.compile(r"(-?[0-9]+)\.0")
+_TRUTHS = BOOLEANS | {"1": 1.0, "0": 0.0, "yes": 1.0, "no": 0.0}
 _NOUNS = {"number": "a number", "boolean": "true or false", "date": "a date", "time": "a time of day"}
 
 
@@ -32,6 +35,7 @@ class Column:
         fractions: Whether its numbers were mostly within ±1, as percentages are once read.
         decimal: The decimal mark, if its numbers had commas in them.
         date_order: "dmy" or "mdy", if its dates needed one.
+        categories: The spellings to which other spellings are matched; None until it has been read.
     """
 
     name: str
@@ -40,6 +44,7 @@ class Column:
     fractions: bool = False
     decimal: str | None = None
     date_order: str | None = None
+    categories: Sequence[str] | None = field(default=None, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON; `Column(**that)` is this column again."""
@@ -65,12 +70,15 @@ class ColumnReader:
         table: Where the cells come from.
         columns: The columns, with what their first values have shown about how they are written.
         sources: The table's own name for each.
+        readings: By column, the first cell that was not taken as written, and how it was read.
     """
 
     def __init__(self, table: Table, columns: Iterable[Column]) -> None:
         self.columns = {column.name: column for column in columns}
         self.sources = match_columns(table.name, table.names, list(self.columns))
         self.table, self._options = table, table.options
+        self.readings: dict[str, str] = {}
+        self._spellings: dict[str, KnownSpellings] = {}
         self._date_orders: dict[str, str | None] = dict.fromkeys(self.columns, table.options.date_order)
         self._missing_numbers = [
             value
@@ -93,7 +101,7 @@ class ColumnReader:
                 return self._without_codes(numbers)
             codes, distinct = distinct_cells(cells)
             if kind in ("category", "empty"):
-                return self._categories(distinct)[codes]
+                return self._categories(name, distinct, np.bincount(codes).tolist())[codes]
             present = [cell for cell in distinct if not is_missing(cell, self._options.missing)]
             known = self._values(name, list(dict.fromkeys(present)))
         except CellError as error:
@@ -129,13 +137,40 @@ class ColumnReader:
             else values
         )
 
-    def _categories(self, distinct: list[str]) -> pd.Categorical:
+    def _categories(self, name: str, distinct: list[str], counts: list[int]) -> pd.Categorical:
         labels = [
             None if is_missing(cell, self._options.missing, among_values=False) else _label(cell)
             for cell in distinct
         ]
-        codes, categories = pd.factorize(np.array(labels, dtype=object))
+        tally: Counter[str] = Counter()
+        for label, count in zip(labels, counts, strict=True):
+            if label is not None:
+                tally[label] += count
+        spellings = self._spell(name, tally)
+        if changed := next((label for label in tally if spellings[label] != label), None):
+            self.readings.setdefault(name, f"{quoted(changed)} as {quoted(spellings[changed])}")
+        codes, categories = pd.factorize(np.array([label and spellings[label] for label in labels], object))
         return pd.Categorical.from_codes(codes, pd.Index(categories, dtype=object))
+
+    def _spell(self, name: str, tally: Counter[str]) -> dict[str, str]:
+        """The first rows that are read settle each category's spelling, and later ones follow it."""
+        column, table = self.columns[name], self.table
+        if column.categories is not None:
+            if name not in self._spellings:
+                self._spellings[name] = KnownSpellings(column.categories)
+            return {label: self._spellings[name](label) for label in tally}
+        as_written = find_columns(table.name, table.names, self._options.categorical, "--categorical")
+        spellings = (
+            {label: label for label in tally} if self.sources[name] in as_written else usual_spellings(tally)
+        )
+        self.columns[name] = replace(column, categories=sorted(set(spellings.values())))
+        return spellings
+
+    def notes(self) -> list[str]:
+        """What was read otherwise than it is written."""
+        return [
+            f"In {quoted(name)}, read {how}, and any others likewise." for name, how in self.readings.items()
+        ]
 
     def _values(self, name: str, cells: list[str]) -> Mapping[str, float]:
         column = self.columns[name]
@@ -144,14 +179,19 @@ class ColumnReader:
         if column.kind == "time":
             return self._parsed(column, cells, parse_time)
         if column.kind == "boolean":
-            return self._parsed(
-                column, cells, lambda cell: (BOOLEANS | {"1": 1.0, "0": 0.0}).get(cell.lower())
-            )
-        dates = self._parsed(column, cells, lambda cell: parse_date(cell) or None)
+            return self._parsed(column, cells, lambda cell: _TRUTHS.get(cell.lower()))
+        dates = self._parsed(column, cells, lambda cell: parse_date(cell) or self._date_number(name, cell))
         values, order = date_values(dates, self._date_orders[name], column.date_order)
         self._date_orders[name] = order  # later chunks must agree
         self.columns[name] = replace(column, date_order=column.date_order or order)
         return dict(zip(cells, values, strict=True))
+
+    def _date_number(self, name: str, cell: str) -> dict[str, float] | None:
+        readings = parse_date_number(cell)
+        if readings and name not in self.readings:
+            day = np.datetime64(int(min(readings.values()) // 86400), "D")
+            self.readings[name] = f"the number {cell} as the date {day}"
+        return readings or None
 
     def _parsed(self, column: Column, cells: list[str], parse: Any) -> dict[str, Any]:
         parsed = {cell: parse(cell) for cell in cells}
@@ -197,6 +237,13 @@ class ColumnReader:
 
 
 def _stray(column: Column, cell: str) -> CellError:
+    if column.kind == "number" and parse_date(cell):
+        others = "this column's other values are" if column.unit is None else "at `fit` this column held"
+        return CellError(
+            cell,
+            f"is a date, but {others} plain numbers. If those stand for dates, as Excel's 45292 does, format "
+            "them as dates and fit on that. Otherwise correct it, or leave it out with --skip-rows {row}.",
+        )
     retype = (
         "" if column.unit is not None else f", --categorical {quoted(column.name)} if these are categories"
     )

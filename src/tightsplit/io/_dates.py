@@ -30,6 +30,9 @@ _DAYS = [
         rf"{_NAME} (?:(?P<day>\d\d?),? )?(?P<year>\d{{4}})",
     )
 ]
+_SERIAL = re.compile(r"[1-6][0-9]{4}(?:[.,][0-9]+)?")  # from 1927 to 2091, so that no year or code is one
+_SERIAL_OF_1970 = 25569
+_COMPACT = re.compile(r"((?:19|20)[0-9]{2})([0-9]{2})([0-9]{2})")
 ANY_ORDER = "any"
 
 
@@ -72,6 +75,17 @@ def parse_date(cell: str) -> dict[str, float]:
         except ValueError:
             continue
     return readings
+
+
+def parse_date_number(cell: str) -> dict[str, float]:
+    """The same for a number in a column that is known to hold dates: Excel's count of days, or 20240131.
+
+    >>> parse_date_number("25570.5"), parse_date_number("19700102"), parse_date_number("2024")
+    ({'any': 129600}, {'any': 86400.0}, {})
+    """
+    if _SERIAL.fullmatch(cell):
+        return {ANY_ORDER: round((float(cell.replace(",", ".")) - _SERIAL_OF_1970) * 86400)}
+    return parse_date("-".join(found.groups())) if (found := _COMPACT.fullmatch(cell)) else {}
 
 
 def _zone_seconds(zone: str | None) -> int:

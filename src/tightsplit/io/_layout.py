@@ -1,6 +1,5 @@
 """From a grid of text to a table: titles, the header, empty rows and columns, and totals."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,13 +10,12 @@ import numpy as np
 import pandas as pd
 
 from ._cells import clean, is_missing, is_value
-from ._names import fold
 from ._options import MAX_COLUMNS, ReadOptions, TableError, quoted
+from ._summaries import is_units_row, refuse_last_total
 
 Row = list[str]
 
 HEAD_ROWS = 200
-_TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt)\s*:?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -28,11 +26,13 @@ class Layout:
         header_row: The number of the row that names the columns, from 1; 0 if there is none.
         names: Each column's name by its position. Unnamed empty columns are absent.
         n_titles: How many rows with text lie above the header.
+        units_row: The number of a row of units under the header, if there is one.
     """
 
     header_row: int
     names: dict[int, str]
     n_titles: int
+    units_row: int | None
 
 
 def find_layout(file: str, head: list[Row], options: ReadOptions, usual_names: tuple[str, ...]) -> Layout:
@@ -69,7 +69,10 @@ def find_layout(file: str, head: list[Row], options: ReadOptions, usual_names: t
     written = [" ".join(header[position].split()) if header else "" for position in used]
     names = [name or f"column_{place}" for place, name in enumerate(given or written, start=1)]
     require_distinct_names(f"{file}, row {header_row}" if header else file, names)
-    return Layout(header_row, dict(zip(used, names, strict=True)), sum(row < header_row for row in rows))
+    below = [number for number in rows if number > header_row]
+    has_units = header and below and is_units_row(rows[below[0]], [rows[number] for number in below[1:]])
+    n_titles = sum(row < header_row for row in rows)
+    return Layout(header_row, dict(zip(used, names, strict=True)), n_titles, below[0] if has_units else None)
 
 
 def require_distinct_names(place: str, names: list[str]) -> None:
@@ -121,7 +124,7 @@ def grid_chunks(
         grid = np.fromiter(cells, object, len(cells)).reshape(len(numbers), len(names))
         yield (chunk := pd.DataFrame(grid, np.array(numbers), names, dtype=object, copy=False))
     if chunk is not None:
-        _refuse_totals(file, chunk, options)
+        refuse_last_total(file, chunk, options)
 
 
 def _data_rows(
@@ -129,7 +132,7 @@ def _data_rows(
 ) -> Iterator[tuple[int, Row]]:
     positions, width = list(layout.names), max(layout.names) + 1
     gaps = [position for position in range(width) if position not in layout.names]
-    for number, row in islice(enumerate(rows, start=1), layout.header_row, None):
+    for number, row in islice(enumerate(rows, start=1), layout.units_row or layout.header_row, None):
         if number in options.skip_rows or not (row and (row[0].strip() or "".join(row).strip())):
             continue
         if len(row) != width or gaps:
@@ -147,15 +150,3 @@ def _ragged(file: str, number: int, row: Row, layout: Layout) -> TableError:
         f"{file}, row {number}: {problem}. Correct it (text with the separator in it needs quotes), "
         f"leave it out with --skip-rows {number}, or pass the right --separator or --header-row."
     )
-
-
-def _refuse_totals(file: str, chunk: pd.DataFrame, options: ReadOptions) -> None:
-    """A last row of sums would pass for one huge case."""
-    name, label = next((name, cell) for name, cell in chunk.iloc[-1].items() if cell.strip())
-    is_category = fold(name) in map(fold, options.categorical) or (chunk[name] == label).sum() > 1
-    if _TOTAL.fullmatch(label.strip()) and not is_category:
-        raise TableError(
-            f"{file}, row {chunk.index[-1]}, column {quoted(name)}: {quoted(label)} looks like a row of "
-            f"totals. Leave it out with --skip-rows {chunk.index[-1]}, or pass --categorical {quoted(name)} "
-            "if it is a case like the others."
-        )

@@ -13,7 +13,7 @@ try:
     import pyarrow as pa
     import pyarrow.parquet as pq
 except ImportError:
-    raise ImportError("Parquet files need pyarrow: pip install 'tightsplit[parquet]'") from None
+    raise ImportError("Parquet files need pyarrow: pip install pyarrow") from None
 
 
 @contextmanager

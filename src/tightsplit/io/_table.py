@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
 
+import numpy as np
 import pandas as pd
 
 from ._atomic import PathLike
@@ -20,6 +21,7 @@ from ._cells import clean
 from ._layout import HEAD_ROWS, Row, find_layout, grid_chunks, require_distinct_names
 from ._numbers import decimal_marks, parse_number
 from ._options import MAX_COLUMNS, ReadOptions, TableError
+from ._summaries import refuse_summaries
 
 _TEXT_CHUNK_CELLS = 500_000
 _TYPED_CHUNK_CELLS = 2_000_000
@@ -39,6 +41,7 @@ class Table:
         decimals: The decimal mark to assume for 1,500 (key ",") and 1.500 (key "."), where one is known.
         has_header: Whether the names come from the file.
         n_titles: How many rows of text above the header were passed over.
+        units_row: The row of units under the header that was passed over, if any.
     """
 
     name: str
@@ -49,6 +52,7 @@ class Table:
     decimals: dict[str, str] = field(default_factory=lambda: {".": "."})
     has_header: bool = True
     n_titles: int = 0
+    units_row: int | None = None
 
     def read(self) -> pd.DataFrame:
         """All cells in one frame. A table that is too large for that is refused before it is parsed."""
@@ -61,7 +65,10 @@ class Table:
         chunks = list(self.chunks())
         if not chunks:
             raise TableError(f"{self.name} has column names but no rows.")
-        return pd.concat(chunks)
+        cells = pd.concat(chunks)
+        if all(dtype == np.object_ for dtype in cells.dtypes):  # Parquet is not laid out by hand
+            refuse_summaries(self.name, cells, self.options)
+        return cells
 
 
 @contextmanager
@@ -155,6 +162,7 @@ def _grid_table(
         _assumed_decimals(head[layout.header_row :], separator),
         layout.header_row > 0,
         layout.n_titles,
+        layout.units_row,
     )
 
 

@@ -22,7 +22,21 @@ Write = Callable[[pd.DataFrame], None]
 MAX_SHEET_ROWS = 2**20 - 1
 _TOO_LONG = -2  # what xlsxwriter returns when it has cut a text
 _FORMATS = {".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx", ".tsv": "tsv", ".tab": "tsv"}
-_READ_ONLY = {".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".zip", ".bz2", ".xz", ".zst", ".feather"}
+_NOT_WRITTEN = {
+    ".model",
+    ".html",
+    ".xls",
+    ".xlsm",
+    ".xlsb",
+    ".ods",
+    ".json",
+    ".jsonl",
+    ".zip",
+    ".bz2",
+    ".xz",
+    ".zst",
+    ".feather",
+}
 # In cells joined by NUL: one that a spreadsheet might run. Plain negative numbers are passed over at once.
 _MAY_BE_FORMULA = re.compile(r"\0\s*(?:[=@]|[+-](?![0-9.]*(?:e[+-]?[0-9]+)?\0))")
 
@@ -32,7 +46,7 @@ def output_format(path: PathLike, n_rows: Callable[[], int] = lambda: 0) -> str:
     name = str(path).lower()
     suffix = Path(name.removesuffix(".gz")).suffix
     file_format = _FORMATS.get(suffix, "csv")
-    if suffix in _READ_ONLY or (name.endswith(".gz") and file_format not in ("csv", "tsv")):
+    if suffix in _NOT_WRITTEN or (name.endswith(".gz") and file_format not in ("csv", "tsv")):
         raise TableError(f"Cannot write {path}. End the name in .csv, .tsv, .csv.gz, .xlsx or .parquet.")
     if file_format == "xlsx":
         _require_sheet_size(n_rows() - 1)
