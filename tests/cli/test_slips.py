@@ -9,7 +9,7 @@ import pytest
 from cli.commands import QUICK, attempt, fit, refusal, run, sales, saved
 
 from tightsplit.cli._seen import digest_rows, require_unseen
-from tightsplit.io import TableError
+from tightsplit.io import TableError, load
 
 BOUNDS = ["prediction", "lower", "upper"]
 
@@ -32,6 +32,10 @@ def test_a_file_that_a_spreadsheet_has_changed_gives_the_same_intervals(model, t
     assert result.table[BOUNDS].equals(run("predict", model, saved(rows, tmp_path / "a.csv")).table[BOUNDS])
     assert "the number 45292 as the date 2024-01-01" in result.err
     assert "did not see" not in result.err
+
+
+def test_a_model_with_dates_names_its_inputs(model):
+    assert list(load(model).feature_names_in_) == ["size", "shop", "town", "day"]
 
 
 def test_predict_points_out_rows_and_columns_with_no_values(model, tmp_path):

@@ -2,6 +2,7 @@
 
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
@@ -16,7 +17,9 @@ class CalendarParts(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.columns = columns
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """There is nothing to learn."""
+        """Keep the names of the columns, which a pipeline takes from its first step."""
+        self.feature_names_in_ = np.array(X.columns, dtype=object)
+        self.n_features_in_ = len(X.columns)
         return self
 
     def transform(self, X: Any) -> pd.DataFrame:
