@@ -133,3 +133,8 @@ def test_tidy_table_keeps_codes_when_a_gap_turns_them_into_floats():
 @pytest.mark.parametrize("X", [["a b", "c"], np.zeros((2, 4, 4)), [{"a": 1}, {"b": 2}], [[1], [2, 3]]])
 def test_input_that_is_no_table_has_no_features(X):
     assert Features.learn(X).matrix(X).shape == (2, 0)
+
+
+def test_the_spelling_of_a_category_does_not_reach_the_model():
+    tables = [pd.DataFrame({"side": [north, "East", north]}) for north in ("North", "Above")]
+    pd.testing.assert_frame_equal(*(TidyTable().fit_transform(table) for table in tables))

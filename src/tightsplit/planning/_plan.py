@@ -198,8 +198,11 @@ class SplitPlan:
         lines.append(self.reason)
         if self.curve is not None:
             gains = [_gain_in_words(self.gain_over(s), name) for s, name in ((0.5, "50/50"), (0.8, "80/20"))]
+            measure = (
+                "length at one width for all rows" if self.measure == "interval length" else self.measure
+            )
             length = number(self.curve.at(self.unit_counts[1]))
-            lines.append(f"Predicted {self.measure}: {length} ({', '.join(gains)}).")
+            lines.append(f"Predicted {measure}: {length} ({', '.join(gains)}).")
         if self.pilots:
             lines.append(f"Choosing took {len(self.pilots)} pilot fits on {self.rows_fitted:,} rows in all.")
         return "\n".join([*lines, *self.guarantee(), *self.notes()])

@@ -51,13 +51,15 @@ class TidyTable(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def transform(self, X: Any) -> pd.DataFrame:
-        """A frame with one column for each that was learned, named by position."""
+        """A frame of the learned columns. Categories go by number, so that their spelling changes nothing."""
         values = self.codes(X)
         frame = pd.DataFrame(values, columns=self.get_feature_names_out(), copy=False)
         for position, kind in enumerate(self.kinds_):
             if kind == _TEXT:
                 codes = np.nan_to_num(values[:, position], nan=-1).astype(np.int64)
-                frame.isetitem(position, pd.Categorical.from_codes(codes, self.categories_[position]))
+                frame.isetitem(
+                    position, pd.Categorical.from_codes(codes, range(len(self.categories_[position])))
+                )
         return frame
 
     def codes(self, X: Any) -> FloatArray:
