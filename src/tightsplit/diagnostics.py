@@ -72,7 +72,7 @@ class Bins:
 
     def label(self, values: ArrayLike) -> NDArray[np.object_]:
         """The name of each value's bin, ready to pass as `strata=`."""
-        return np.array(self.names, dtype=object)[self.codes(values)]
+        return np.asarray(np.array(self.names, dtype=object)[self.codes(values)])
 
 
 def quantile_bins(values: ArrayLike, n_bins: int = 5) -> Bins:
@@ -143,7 +143,7 @@ class CoverageTable:
 
     def _least_share(self, count: IntArray) -> FloatArray:
         least = betaincinv(np.maximum(count, 1), self.n_rows - count + 1, (1 - self.certainty) / 2)
-        return np.where(count > 0, least, 0.0)
+        return np.asarray(np.where(count > 0, least, 0.0))
 
 
 def coverage_by(

@@ -72,7 +72,8 @@ def test_processes_and_a_cluster_give_the_serial_result(tmp_path):
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
     ) as cluster:  # fmt: skip
         np.testing.assert_array_equal(intervals("--scheduler", cluster.scheduler_address), serial)
-        assert cluster.scheduler.n_tasks > 0
+        # Three or four pilots and three folds, with their data; not the trees and columns inside each.
+        assert 0 < cluster.scheduler.n_tasks <= 30
 
 
 def test_demo(tmp_path):

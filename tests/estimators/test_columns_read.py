@@ -41,7 +41,9 @@ def picking(*steps):
         TransformedTargetRegressor(picking()),
         VotingRegressor([("one", picking()), ("two", picking())]),
         make_pipeline(
-            make_column_transformer((CountVectorizer(), "kind"), ("passthrough", [1, 4]), sparse_threshold=1),
+            make_column_transformer(
+                (CountVectorizer(), "kind"), (StandardScaler(), [1, 4]), sparse_threshold=1
+            ),
             Ridge(),
         ),
     ],

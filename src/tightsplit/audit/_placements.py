@@ -218,7 +218,8 @@ class Recalibrator:
         groups = rng.permutation(np.unique(rows.groups[rows.strata == stratum]))
         size = min(len(groups), max(budget, 2 * least_calibration_size(self.levels, self._share) + 2))
         rows = rows.keep(~np.isin(rows.groups, groups[size:]))
-        covered = np.sum([self._verdicts(rows, group).mean(axis=0) for group in groups[:size]], axis=0)
+        shares = [self._verdicts(rows, group).mean(axis=0) for group in groups[:size].tolist()]
+        covered = np.array(shares).sum(axis=0)
         ties = count_ties(rows.scores[rows.strata == stratum])
         return [
             PlacementCount(float(level), None, size, size, count, size * float(level), ties)

@@ -35,8 +35,7 @@ def family_model(family: str, settings: list[str], *, classify: bool, dates: lis
 
 def _model(family: str, classify: bool) -> Any:
     if family == "forest":
-        # Threads, which a Dask worker would offer, add up the trees in no fixed order.
-        return (RandomForestClassifier if classify else RandomForestRegressor)(min_samples_leaf=2, n_jobs=1)
+        return (RandomForestClassifier if classify else RandomForestRegressor)(min_samples_leaf=2)
     if family == "neighbours":
         return KNeighborsClassifier(25, weights="distance") if classify else KNeighborsRegressor(5)
     if family == "mlp":

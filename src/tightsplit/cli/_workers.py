@@ -24,6 +24,5 @@ def workers(jobs: int | None, scheduler: str | None) -> Iterator[int | None]:
         client = Client(scheduler, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise ConnectionError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from error
-    # Only the work that asks for it goes to the cluster, and not every loop inside a model.
-    with client, parallel_config(backend="dask", n_jobs=1):
+    with client, parallel_config(backend="dask"):
         yield jobs or -1

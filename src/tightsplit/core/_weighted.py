@@ -20,7 +20,7 @@ def weighted_rank(running: FloatArray, level: Fraction, new_weights: FloatArray)
     if level == 1:
         return np.full(len(new_weights), len(running))
     needed = float(level) * (1 - _ROUNDING_SLACK) * (running[-1] + new_weights)
-    return np.where(needed > 0, np.searchsorted(running, needed), len(running))
+    return np.asarray(np.where(needed > 0, np.searchsorted(running, needed), len(running)))
 
 
 def effective_size(weights: FloatArray) -> float:

@@ -26,6 +26,7 @@ from ._base import SplitConformal
 from ._classes import ClassScorer, checked_classes, class_codes, column_names, with_model_classes
 from ._dataset import Dataset, target_column
 from ._default import default_model
+from ._parallel import inner_loops_stay_here
 from ._splitting import make_plan
 from ._training import draw_seed, fit_copy, is_frozen
 from ._trials import Trials
@@ -91,6 +92,7 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
         self.min_calibration_size = min_calibration_size
         self.coverage_tolerance = coverage_tolerance
 
+    @inner_loops_stay_here()
     def fit(
         self,
         X: Any,
@@ -120,6 +122,7 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
             self._calibrate(rows)
         return self
 
+    @inner_loops_stay_here()
     def plan(
         self,
         X: Any,

@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
-from sklearn.utils.parallel import Parallel, delayed
 
 from ..core import (
     Calibration,
@@ -30,6 +29,7 @@ from ._bounds import check_within, clip_to
 from ._dataset import Dataset, target_column
 from ._default import default_model
 from ._folds import assign_folds
+from ._parallel import in_parallel, inner_loops_stay_here
 from ._training import draw_seed, fit_copy, is_frozen, predict_numbers
 
 _PREDICTIONS_AT_ONCE = 2**23  # 64 MiB
@@ -90,6 +90,7 @@ class CrossConformalRegressor(RegressorMixin, ModelWrapper):  # type: ignore[mis
         self.n_jobs = n_jobs
         self.target_bounds = target_bounds
 
+    @inner_loops_stay_here()
     def fit(
         self,
         X: Any,
@@ -126,12 +127,11 @@ class CrossConformalRegressor(RegressorMixin, ModelWrapper):  # type: ignore[mis
         # The guarantee needs a model that ignores the order of its rows; shuffling makes any model do so.
         order = RowOrder.of(len(data), None if data.groups is None else data.groups.codes, rng).rows
         whole = fit_copy(estimator, data.take(order), seed)
-        fits = Parallel(n_jobs=self.n_jobs)(
-            delayed(_fit_without)(
-                estimator, data, order[row_folds[order] != fold], scored[folds == fold], seed
-            )
+        jobs = (
+            (estimator, data, order[row_folds[order] != fold], scored[folds == fold], seed)
             for fold in range(folds.max() + 1)
         )
+        fits = in_parallel(_fit_without, jobs, self.n_jobs)
         residuals = np.empty(len(scored))
         residuals[np.argsort(folds, kind="stable")] = np.concatenate([errors for _, errors in fits])
         with self._all_or_nothing():

@@ -17,7 +17,7 @@ def signed_scores(frame: Frame, y: FloatArray) -> FloatArray:
     distance = y - centre
     if isinstance(below, float) and below == above == 1:
         return distance
-    return distance / np.where(distance < 0, below, above)
+    return np.asarray(distance / np.where(distance < 0, below, above))
 
 
 @dataclass(frozen=True, eq=False)

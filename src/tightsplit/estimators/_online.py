@@ -32,6 +32,7 @@ from ..shapes import ShapeLearner
 from ._base import ModelWrapper
 from ._bounds import check_within
 from ._dataset import target_column
+from ._parallel import inner_loops_stay_here
 from ._regressor import ConformalRegressor
 from ._training import predict_numbers
 
@@ -99,6 +100,7 @@ class OnlineConformalRegressor(RegressorMixin, ModelWrapper):  # type: ignore[mi
         self.n_jobs = n_jobs
         self.target_bounds = target_bounds
 
+    @inner_loops_stay_here()
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train on the early rows, take the first scores from the late ones, and start counting afresh."""
         levels = as_levels(self.confidence_level)

@@ -29,6 +29,7 @@ from ._dataset import Dataset, target_column
 from ._default import default_model
 from ._distribution import ScoreDistribution, signed_scores
 from ._held_out import frozen_predictions, held_out_predictions
+from ._parallel import inner_loops_stay_here
 from ._pilots import RegressionPilots
 from ._residual_checks import rounding_slack, warn_if_memorised
 from ._splitting import make_plan
@@ -98,6 +99,7 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         self.min_calibration_size = min_calibration_size
         self.coverage_tolerance = coverage_tolerance
 
+    @inner_loops_stay_here()
     def fit(
         self,
         X: Any,
@@ -148,6 +150,7 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
             self._calibrate(rows)
         return self
 
+    @inner_loops_stay_here()
     def plan(
         self,
         X: Any,

@@ -10,6 +10,7 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, GroupKFold, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import TargetEncoder
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
@@ -46,14 +47,7 @@ def fit_copy(estimator: Any, data: Dataset, seed: int) -> Any:
     if is_frozen(estimator):
         return estimator
     model = clone(estimator)
-    parameters = model.get_params()
-    unseeded = [
-        key for key, value in parameters.items() if key.split("__")[-1] == "random_state" and value is None
-    ]
-    model.set_params(**dict.fromkeys(unseeded, seed))
-    for value in parameters.values():
-        if hasattr(value, "get_n_splits") and getattr(value, "random_state", seed) is None:
-            value.random_state = seed
+    _seed_parts(model, seed)
     arguments: dict[str, Any] = {}
     if data.sample_weight is not None:
         arguments[_weight_argument(model)] = data.sample_weight
@@ -65,6 +59,18 @@ def fit_copy(estimator: Any, data: Dataset, seed: int) -> Any:
         error.add_note(f"The model was given the {len(data):,} rows that train it.")
         raise
     return model
+
+
+def _seed_parts(model: Any, seed: int) -> None:
+    parameters = model.get_params()
+    for key, value in parameters.items():
+        owner, _, name = key.rpartition("__")
+        part = parameters.get(owner)
+        refuses = isinstance(part, TargetEncoder) and part.get_params().get("shuffle") is False
+        if name == "random_state" and value is None and not refuses:
+            model.set_params(**{key: seed})
+        elif hasattr(value, "get_n_splits") and getattr(value, "random_state", seed) is None:
+            value.random_state = seed
 
 
 def _keep_groups_whole(model: Any) -> str | None:

@@ -4,11 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sklearn.utils.parallel import Parallel, delayed
-
 from ..core import FloatArray, IntArray
 from ..planning import Pilot
 from ._dataset import Dataset
+from ._parallel import in_parallel
 
 _MODELS_KEPT = 3
 
@@ -40,8 +39,8 @@ class Trials:
     def run(self, splits: Sequence[tuple[IntArray, IntArray]], judge: Judge) -> list[FloatArray | None]:
         """For each pair of training and test rows, what `judge(model, test rows)` gives; None on failure."""
         keys = [train.tobytes() for train, _ in splits]
-        tasks = (
-            delayed(_fit_and_judge)(
+        jobs = (
+            (
                 self.fit,
                 self.models[key] if key in self.models else self.data.take(train),
                 self.data.take(test),
@@ -49,7 +48,7 @@ class Trials:
             )
             for key, (train, test) in zip(keys, splits, strict=True)
         )
-        outcomes = Parallel(n_jobs=self.n_jobs)(tasks)
+        outcomes = in_parallel(_fit_and_judge, jobs, self.n_jobs)
         for key, (train, test), (model, _, error) in zip(keys, splits, outcomes, strict=True):
             self.pilots[key] = Pilot(len(train), len(test), error)
             if model is not None:

@@ -67,7 +67,8 @@ def concrete_claims(table: pd.DataFrame) -> Iterator[Claim]:
 
 
 def _ranging(claim: str, paper: float, measured: ArrayLike, cost: float = np.nan) -> Claim:
-    return Claim(claim, paper, float(np.min(measured)), float(np.max(measured)), cost)
+    values = np.asarray(measured, dtype=np.float64)
+    return Claim(claim, paper, float(values.min()), float(values.max()), cost)
 
 
 def _best_share(claim: str, paper: float, table: pd.DataFrame) -> Claim:

@@ -87,4 +87,4 @@ def kernel_means(X: FloatArray, targets: FloatArray, X_new: FloatArray, reach: F
         alone = block[:, -1] == 0
         if alone.any():
             block[alone] = summands[(left[rows][alone] @ right).argmax(axis=1)]
-    return sums[:, :-1] / sums[:, -1:]
+    return np.asarray(sums[:, :-1] / sums[:, -1:])

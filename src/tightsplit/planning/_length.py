@@ -100,7 +100,7 @@ def _candidates(problem: SplitProblem) -> IntArray:
     )
     named = [n - n // 2, n - 4 * n // 5, problem.least_calibration]
     sizes = np.unique(np.concatenate([np.arange(_EVERY_SIZE_UP_TO), troughs, named]))
-    return sizes[(sizes >= 1) & (sizes <= max(0.9 * n, problem.least_calibration)) & (sizes < n)]
+    return np.asarray(sizes[(sizes >= 1) & (sizes <= max(0.9 * n, problem.least_calibration)) & (sizes < n)])
 
 
 def _relative_length(

@@ -26,7 +26,7 @@ def tail_excess(n_calibration: IntArray, level: Fraction, tail_index: float) -> 
         gammaln(placements - tail_index) - gammaln(placements)
     )
     excess = np.expm1(log_moment + tail_index * np.log(float(1 - level))) / tail_index
-    return np.where(misses > 0, excess, np.inf)
+    return np.asarray(np.where(misses > 0, excess, np.inf))
 
 
 def mean_over_strata(cost_by_size: FloatArray, strata: IntArray) -> FloatArray:
@@ -43,7 +43,7 @@ def mean_over_strata(cost_by_size: FloatArray, strata: IntArray) -> FloatArray:
     counts[0] = 0
     finite = np.isfinite(cost_by_size)
     steps = np.diff(np.where(finite, cost_by_size, 0.0))
-    shares = counts / max(counts.sum(), 1)
+    shares = counts / max(int(counts.sum()), 1)
     cost = np.cumsum(np.concatenate([[0.0], shares[backwards] * steps[arrival]]))
     still_infinite = np.flatnonzero((backwards > 0) & ~finite[arrival])
     cost[: still_infinite.max(initial=0) + 1] = np.inf

@@ -59,7 +59,9 @@ class Features:
         X, tidy, pairs = _chosen(X, columns, names), None, []
         if hasattr(X, "tocsr"):
             filled = np.bincount(X.tocsr().indices, minlength=X.shape[1])
-            pairs = [(column, np.nan) for column in np.argsort(-filled, kind="stable")[:_MOST_SPARSE_COLUMNS]]
+            pairs = [
+                (int(column), np.nan) for column in np.argsort(-filled, kind="stable")[:_MOST_SPARSE_COLUMNS]
+            ]
         elif isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "fiub":
             pairs = _table_features(X.astype(np.float64, copy=False), [[]] * X.shape[1])
         elif _is_table(X):

@@ -40,7 +40,7 @@ class KernelFit:
 
     def predict(self, features: FloatArray) -> FloatArray:
         """f at each row."""
-        result = features @ self.slopes + self.intercept
+        result: FloatArray = features @ self.slopes + self.intercept
         rows, landmarks = _lifted(features @ self.projection, self.landmarks)
         for start in range(0, len(features), _ROWS_IN_CACHE):
             exponents = rows[start : start + _ROWS_IN_CACHE] @ landmarks
