@@ -25,7 +25,8 @@ INTERFACES = {
     "pandas": lambda X: pd.DataFrame(X).add_prefix("x"),
     "polars": lambda X: pl.DataFrame(X, schema=[f"x{i}" for i in range(X.shape[1])], orient="row"),
 }
-SECONDS_TO_REPEAT_FOR = 0.5
+SECONDS_TO_REPEAT_FOR = 0.3
+SECONDS_TO_TRACE = 20  # tracing memory slows a loop in Python tenfold
 
 
 def best_time(work):
@@ -55,8 +56,6 @@ def show(job, rows, interface, seconds, megabytes, peers):
 
 def time_library(job, rows, interface):
     contenders = job(rows, INTERFACES[interface])
-    if contenders is None:
-        return
     ours, peers = contenders.pop("tightsplit"), {}
     for name, work in contenders.items():
         try:
@@ -64,7 +63,9 @@ def time_library(job, rows, interface):
         except (TypeError, ValueError, AttributeError, IndexError):
             if interface == "arrays":  # some peers take no frames
                 raise
-    show(job.__name__, rows, interface, best_time(ours), peak_megabytes(ours), peers)
+    seconds = best_time(ours)
+    megabytes = peak_megabytes(ours) if seconds < SECONDS_TO_TRACE else float("nan")
+    show(job.__name__, rows, interface, seconds, megabytes, peers)
 
 
 def run_command(*words):

@@ -138,12 +138,15 @@ def quantiles(rows, convert):
     X, levels = convert(X), np.arange(1, 10) / 10
     ours = ts.ConformalRegressor(FrozenEstimator(Trivial().fit(X)), interval_shape="absolute")
     peer = WrapRegressor(Trivial().fit(X))
-    return {
+    contenders = {
         "tightsplit": lambda: ours.fit(X, y).predict_quantiles(X, levels),
         "crepes": lambda: peer.calibrate(X, y, cps=True).predict_percentiles(
             X, higher_percentiles=list(100 * levels)
         ),
     }
+    if rows > 10_000:  # its time grows with the square of the rows
+        del contenders["crepes"]
+    return contenders
 
 
 def online(rows, convert):

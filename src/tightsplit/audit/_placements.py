@@ -105,7 +105,7 @@ class ScoredRows:
     def with_stand_in(self, stratum: int, grouped: bool) -> "ScoredRows":
         """These rows and one more in the stratum, with a middling score and weight."""
         own = self.keep(self.strata == stratum)
-        distinct = np.unique(own.scores[np.isfinite(own.scores)])
+        distinct = _distinct(own.scores[np.isfinite(own.scores)])
         middle = distinct[max(0, len(distinct) // 2 - 1) :][:2]
         weight = own.weights.mean() if own.weights.any() and not grouped else 1.0
         return ScoredRows(
@@ -127,7 +127,7 @@ class Recalibrator:
         """The count of each stratum and level, from about `max_placements` calls at most."""
         stored, names = ScoredRows.of(self.model), self.model.calibration_.strata
         units = [
-            len(np.unique(stored.groups[stored.strata == code])) + 1 for code in range(len(names or [0]))
+            len(_distinct(stored.groups[stored.strata == code])) + 1 for code in range(len(names or [0]))
         ]
         counts = []
         for code, name in enumerate(names or [None]):
@@ -141,7 +141,7 @@ class Recalibrator:
         """Whether the stored calibration is the planned one, and is what the audited code makes of it."""
         rows, stored, plan = ScoredRows.of(self.model), self.model.calibration_, self.model.plan_
         planned = plan.unit_counts[1], plan.weighted or self._grouped, as_tail_share(plan.lower_tail_share)
-        if planned != (len(np.unique(rows.groups)), stored.weights is not None, stored.lower_tail_share):
+        if planned != (len(_distinct(rows.groups)), stored.weights is not None, stored.lower_tail_share):
             return False
         codes = np.arange(len(stored.sizes))
         weights = np.full(len(codes), rows.weights.mean() if len(rows.weights) else 1.0)
@@ -215,7 +215,7 @@ class Recalibrator:
         self, rows: ScoredRows, stratum: int, budget: int, rng: np.random.Generator
     ) -> list[PlacementCount]:
         # A group's verdicts cannot be read off its neighbours', so many groups are cut to a sample of them.
-        groups = rng.permutation(np.unique(rows.groups[rows.strata == stratum]))
+        groups = rng.permutation(_distinct(rows.groups[rows.strata == stratum]))
         size = min(len(groups), max(budget, 2 * least_calibration_size(self.levels, self._share) + 2))
         rows = rows.keep(~np.isin(rows.groups, groups[size:]))
         shares = [self._verdicts(rows, group).mean(axis=0) for group in groups[:size].tolist()]
@@ -239,3 +239,8 @@ def _by_bisection(verdicts_at: Callable[[int], BoolArray], first: IntArray) -> t
             gaps += [(low, middle), (middle, high)]
     ranks = sorted(known)
     return np.repeat([known[rank] for rank in ranks], np.diff([*ranks, ranks[-1] + 1]), axis=0), len(ranks)
+
+
+def _distinct(values: Any) -> Any:
+    # Asking for counts makes numpy sort, which is far quicker than its hashing when most values differ.
+    return np.unique(values, return_counts=True)[0]

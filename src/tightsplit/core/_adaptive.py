@@ -15,6 +15,7 @@ The state is therefore a few counts, and the working level is an exact fraction.
 
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -53,9 +54,11 @@ class AdaptiveCalibration:
 
     def working_levels(self) -> list[Fraction]:
         """The level at which each tracked level now reads its thresholds. It may leave (0, 1)."""
+        # In integers, since this runs for every row of a stream.
+        rates = _rates(tuple(self.levels), tuple(self.step_sizes), self.largest_batch)
         return [
-            level + step * (misses - self.n_seen + level * self.n_seen)
-            for level, step, misses in zip(self._levels(), self._steps(), self.misses.tolist(), strict=True)
+            Fraction(p * t + s * ((misses - self.n_seen) * q + p * self.n_seen), q * t)
+            for (p, q, s, t), misses in zip(rates, self.misses.tolist(), strict=True)
         ]
 
     def thresholds(self) -> tuple[Thresholds, BoolArray]:
@@ -91,16 +94,18 @@ class AdaptiveCalibration:
 
     def slack(self) -> FloatArray:
         """By how many rows the misses can exceed, and fall short of, their quota: shape (2, levels)."""
-        ends = [
-            ((1 - level) / step, level / step)
-            for level, step in zip(self._levels(), self._steps(), strict=True)
-        ]
-        return np.array(ends, dtype=np.float64).T + self.largest_batch
+        rates = _rates(tuple(self.levels), tuple(self.step_sizes), self.largest_batch)
+        ends = [((q - p) * t / (q * s), p * t / (q * s)) for p, q, s, t in rates]
+        return np.asarray(np.array(ends).T + self.largest_batch)
 
-    def _levels(self) -> tuple[Fraction, ...]:
-        return as_levels(self.levels)
 
-    def _steps(self) -> list[Fraction]:
-        # With γ·B above 1 each batch would overshoot, and intervals would swing from nothing to everything.
-        # The bound survives a γ that only ever falls.
-        return [min(as_fraction(step), Fraction(1, 2 * self.largest_batch)) for step in self.step_sizes]
+@lru_cache(maxsize=64)
+def _rates(levels: tuple[float, ...], step_sizes: tuple[float, ...], batch: int) -> list[tuple[int, ...]]:
+    """Each level p/q and its step s/t, as (p, q, s, t)."""
+    # With γ·B above 1 each batch would overshoot, and intervals would swing from nothing to everything.
+    # The bound survives a γ that only ever falls.
+    steps = [min(as_fraction(step), Fraction(1, 2 * batch)) for step in step_sizes]
+    return [
+        (*level.as_integer_ratio(), *step.as_integer_ratio())
+        for level, step in zip(as_levels(levels), steps, strict=True)
+    ]

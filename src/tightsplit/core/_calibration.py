@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import FloatArray, IntArray, finite_vector, require_length, require_rows
+from ._arrays import BoolArray, FloatArray, IntArray, finite_vector, require_length, require_rows
 from ._labels import Labels, encode_labels
 from ._levels import Level, Levels, as_levels, as_tail_share
 from ._messages import percent, warn
@@ -18,6 +18,7 @@ from ._ranks import interval_ranks, least_calibration_size, tail_levels
 from ._weighted import effective_size, running_weight, weighted_rank
 
 _JSON_VERSION = 1
+_LEVELS_REMEMBERED = 32
 
 
 class InfiniteIntervalWarning(UserWarning):
@@ -112,19 +113,18 @@ class Calibration:
 
         New rows weigh 1 unless told. Where the scores are too few, thresholds are infinite, with a warning.
         """
-        levels = as_levels(confidence_level)
         codes, labels = self._stratum_codes(strata)
-        if self.weights is None:
-            if weights is not None:
-                raise ValueError("New rows can have weights only if the calibration rows had them.")
-            table, short = self._by_stratum(levels)
+        if weights is None:
+            table, short = self._for_unit_weight(confidence_level)
             if codes is not None:
-                short = short[:, np.flatnonzero(np.bincount(codes))]
-                table = table.take(codes, axis=2)
+                table, short = table.take(codes, axis=2), short[:, np.flatnonzero(np.bincount(codes))]
+        elif self.weights is None:
+            raise ValueError("New rows can have weights only if the calibration rows had them.")
         else:
-            table, short = self._by_weight(levels, codes, weights)
-        if short.any():
-            self._warn_of_infinite_bounds(levels, short.any(axis=1), labels)
+            own = _checked_weights(weights, None if codes is None else len(codes))
+            table, short = self._by_weight(as_levels(confidence_level), codes, own)
+        if np.count_nonzero(short):
+            self._warn_of_infinite_bounds(as_levels(confidence_level), short.any(axis=1), labels)
         return Thresholds(table[0], table[1])
 
     def cdf(self, scores: FloatArray, *, strata: Any = None, weights: ArrayLike | None = None) -> FloatArray:
@@ -141,11 +141,11 @@ class Calibration:
         n_rows = scores.shape[-1]
         own = np.ones(n_rows) if weights is None else _checked_weights(weights, n_rows)
         result = np.full(scores.shape, 0.5)
-        for block, rows in self._rows_by_stratum(codes):
+        for stratum, block, rows in self._rows_by_stratum(codes):
             count = np.searchsorted(self.scores[block], scores[..., rows], side="right")
             below, total = count.astype(np.float64), float(block.stop - block.start)
             if self.weights is not None:
-                running = running_weight(self.weights[block])
+                running = self._running_weights[stratum][1]
                 below, total = running[count], running[-1]
             result[..., rows] = (below + own[rows] / 2) / (total + own[rows])
         return result
@@ -190,6 +190,20 @@ class Calibration:
     def _code_of(self) -> dict[Any, int]:
         return {label: code for code, label in enumerate(self.strata or [])}
 
+    @cached_property
+    def _running_weights(self) -> list[tuple[FloatArray, FloatArray]]:
+        """For each stratum, summed down from the highest score (if there is a lower tail) and up."""
+        assert self.weights is not None
+        parts = [self.weights[block] for block in _blocks(self.sizes)]
+        return [
+            (running_weight(part[::-1] if self.lower_tail_share else part[:0]), running_weight(part))
+            for part in parts
+        ]
+
+    @cached_property
+    def _recent(self) -> dict[Any, tuple[FloatArray, BoolArray]]:
+        return {}
+
     def _stratum_codes(self, strata: Any) -> tuple[IntArray | None, list[Any]]:
         """Each new row's stratum, one past the last if it is unseen, and the labels that occur."""
         if (strata is None) != (self.strata is None):
@@ -200,43 +214,55 @@ class Calibration:
         known = [self._code_of.get(label, len(self.sizes)) for label in labels]
         return np.array(known, dtype=np.int64)[codes], labels
 
-    def _by_stratum(self, levels: tuple[Fraction, ...]) -> tuple[FloatArray, Any]:
-        """Thresholds (2, levels, strata), and where the scores are too few (levels, strata)."""
+    def _for_unit_weight(self, confidence_level: Any) -> tuple[FloatArray, BoolArray]:
+        """Thresholds (2, levels, strata), and where the scores are too few (levels, strata).
+
+        They are remembered, since a service asks for the same levels row after row.
+        """
+        key = tuple(confidence_level) if isinstance(confidence_level, list) else confidence_level
+        key = key if isinstance(key, float | tuple) else as_levels(key)
+        if (found := self._recent.get(key)) is not None:
+            return found
         sizes = self.sizes if self.strata is None else np.append(self.sizes, 0)
-        ratios = tuple(level.as_integer_ratio() for level in levels)  # a Fraction is slow to hash
-        ranks, short = _rank_table(tuple(sizes.tolist()), ratios, self.tail_share)
-        return _at_ranks(self.scores, ranks, np.cumsum(sizes) - sizes, sizes), short
+        if self.weights is None:
+            ranks, short = _rank_table(tuple(sizes.tolist()), key, self.tail_share)
+            table = _at_ranks(self.scores, ranks, np.cumsum(sizes) - sizes, sizes)
+        else:
+            table, short = self._by_weight(as_levels(key), np.arange(len(sizes)), np.ones(len(sizes)))
+        table.flags.writeable = False
+        if len(self._recent) >= _LEVELS_REMEMBERED:
+            self._recent.clear()
+        self._recent[key] = table, short
+        return table, short
 
     def _by_weight(
-        self, levels: tuple[Fraction, ...], codes: IntArray | None, weights: ArrayLike | None
-    ) -> tuple[FloatArray, Any]:
+        self, levels: tuple[Fraction, ...], codes: IntArray | None, own: FloatArray
+    ) -> tuple[FloatArray, BoolArray]:
         """Thresholds (2, levels, rows), and where the calibration weight is too little (levels, rows)."""
-        assert self.weights is not None
-        n_rows = None if codes is None else len(codes)
-        own = (
-            np.ones(1 if n_rows is None else n_rows) if weights is None else _checked_weights(weights, n_rows)
-        )
         ends = [tail_levels(level, self.lower_tail_share) for level in levels]
         table = np.full((2, len(levels), len(own)), np.inf)
         table[0] = -np.inf
-        for block, rows in self._rows_by_stratum(codes):
-            size = block.stop - block.start
-            downward, upward = running_weight(self.weights[block][::-1]), running_weight(self.weights[block])
-            lower = [size + 1 - weighted_rank(downward, end, own[rows]) for end, _ in ends]
+        for stratum, block, rows in self._rows_by_stratum(codes):
+            downward, upward = self._running_weights[stratum]
+            lower = [len(downward) - weighted_rank(downward, end, own[rows]) for end, _ in ends]
             upper = [weighted_rank(upward, end, own[rows]) for _, end in ends]
+            size = block.stop - block.start
             table[:, :, rows] = _at_ranks(self.scores, np.array([lower, upper]), block.start, size)
         closed = np.array([[end < 1 for end in pair] for pair in ends]).T[:, :, None]
         unbounded = np.array([table[0] == -np.inf, table[1] == np.inf])
-        return table, (unbounded & closed).any(axis=0)
+        return table, np.asarray((unbounded & closed).any(axis=0))
 
-    def _rows_by_stratum(self, codes: IntArray | None) -> list[tuple[slice, Any]]:
-        """Each stratum's block of scores, with the new rows that belong to it."""
+    def _rows_by_stratum(self, codes: IntArray | None) -> list[tuple[int, slice, Any]]:
+        """Each stratum that has new rows, with its block of scores and those rows."""
         blocks = _blocks(self.sizes)
         if codes is None:
-            return [(blocks[0], slice(None))]
-        order = np.argsort(codes, kind="stable")
-        members = _blocks(np.bincount(codes, minlength=len(blocks)))
-        return [(block, order[rows]) for block, rows in zip(blocks, members, strict=False)]
+            return [(0, blocks[0], slice(None))]
+        order, counts = np.argsort(codes, kind="stable"), np.bincount(codes)
+        members = _blocks(counts)
+        return [
+            (code, blocks[code], order[members[code]])
+            for code in np.flatnonzero(counts[: len(blocks)]).tolist()
+        ]
 
     def _warn_of_infinite_bounds(self, levels: tuple[Fraction, ...], short: Any, labels: list[Any]) -> None:
         failing = [level for level, is_short in zip(levels, short, strict=True) if is_short]
@@ -258,10 +284,8 @@ class Calibration:
 
 
 @lru_cache(maxsize=256)
-def _rank_table(
-    sizes: tuple[int, ...], ratios: tuple[tuple[int, int], ...], share: str | None
-) -> tuple[IntArray, Any]:
-    counts, levels = np.array(sizes, dtype=np.int64), [Fraction(*ratio) for ratio in ratios]
+def _rank_table(sizes: tuple[int, ...], confidence_level: Any, share: str | None) -> tuple[IntArray, Any]:
+    counts, levels = np.array(sizes, dtype=np.int64), as_levels(confidence_level)
     tail_share = None if share is None else Fraction(share)
     ranks = np.stack([interval_ranks(counts, level, tail_share) for level in levels], axis=1)
     return ranks, np.array([counts < least_calibration_size(level, tail_share) for level in levels])
