@@ -56,13 +56,8 @@ def show(job, rows, interface, seconds, megabytes, peers):
 
 def time_library(job, rows, interface):
     contenders = job(rows, INTERFACES[interface])
-    ours, peers = contenders.pop("tightsplit"), {}
-    for name, work in contenders.items():
-        try:
-            peers[name] = best_time(work)
-        except (TypeError, ValueError, AttributeError, IndexError):
-            if interface == "arrays":  # some peers take no frames
-                raise
+    ours = contenders.pop("tightsplit")
+    peers = {name: best_time(work) for name, work in contenders.items()}
     seconds = best_time(ours)
     megabytes = peak_megabytes(ours) if seconds < SECONDS_TO_TRACE else float("nan")
     show(job.__name__, rows, interface, seconds, megabytes, peers)

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import polars as pl
 from crepes import WrapRegressor
 from deel.puncc.api.prediction import BasePredictor
 from deel.puncc.regression import SplitCP
@@ -73,7 +74,8 @@ def calibrators(X, y, levels):
         wrapper.fit(X_calib=X, y_calib=y)
         return lambda X: [wrapper.predict(X, alpha=1 - level) for level in levels]
 
-    return {"tightsplit": ours, "MAPIE": by_mapie, "crepes": by_crepes, "puncc": by_puncc}
+    libraries = {"tightsplit": ours, "MAPIE": by_mapie, "crepes": by_crepes}
+    return libraries if isinstance(X, pl.DataFrame) else libraries | {"puncc": by_puncc}  # it takes no polars
 
 
 def calibrate_and_predict(rows, convert):
