@@ -4,7 +4,7 @@ site_description: The shortest prediction intervals that keep the conformal cove
 theme:
   name: material
   font: false
-  features: [navigation.sections, content.code.copy]
+  features: [navigation.sections, toc.integrate, content.code.copy]
 
 exclude_docs: "*.py"
 

@@ -1,6 +1,6 @@
 """The shortest prediction intervals that keep the conformal coverage guarantee.
 
-Rows flow one way, and each step has its own package::
+Rows flow one way, and each step has its own package:
 
     table -> shuffle -> plan -> train, learn shape -> calibrate -> intervals -> audit, report
     io                  planning      shapes          core        estimators   audit  report

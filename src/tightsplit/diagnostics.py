@@ -47,8 +47,9 @@ _LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 class Bins:
     """Ranges of a number. Each includes its upper edge, the outer two are open, and gaps form one more.
 
-    >>> Bins((0, 10)).label([-3, 10, 99, None]).tolist()
-    ['≤ 0', '0 to 10', '> 10', '(missing)']
+    Examples:
+        >>> Bins((0, 10)).label([-3, 10, 99, None]).tolist()
+        ['≤ 0', '0 to 10', '> 10', '(missing)']
     """
 
     edges: tuple[float, ...]
@@ -81,8 +82,9 @@ def quantile_bins(values: ArrayLike, n_bins: int = 5) -> Bins:
     For strata, learn the edges once and use them for every later row. Coverage per stratum is exact if the
     edges come from rows that do not calibrate, such as unlabelled ones.
 
-    >>> quantile_bins([0, 0, 0, 0, 0, 0, 1.7, 2.2, 14, 31], n_bins=3).names
-    ['≤ 0', '0 to 8', '> 8', '(missing)']
+    Examples:
+        >>> quantile_bins([0, 0, 0, 0, 0, 0, 1.7, 2.2, 14, 31], n_bins=3).names
+        ['≤ 0', '0 to 8', '> 8', '(missing)']
     """
     _check_bin_count(n_bins)
     numbers = _numbers(values)
@@ -151,12 +153,13 @@ def coverage_by(
 ) -> CoverageTable:
     """The coverage within bins of a number or a date, or within the categories of anything else.
 
-    >>> print(coverage_by([1, 1, 0, 1, 1], ["a", "a", "b", "b", "b"], name="site"))
-    ... # doctest: +NORMALIZE_WHITESPACE
-          n_rows  covered  coverage   low  high
-    site
-    b          3        2     0.667 0.094 0.992
-    a          2        2     1.000 0.158 1.000
+    Examples:
+        >>> print(coverage_by([1, 1, 0, 1, 1], ["a", "a", "b", "b", "b"], name="site"))
+        ... # doctest: +NORMALIZE_WHITESPACE
+              n_rows  covered  coverage   low  high
+        site
+        b          3        2     0.667 0.094 0.992
+        a          2        2     1.000 0.158 1.000
 
     Args:
         covered: Whether each row was covered, at one level.

@@ -30,8 +30,9 @@ def covered(y: ArrayLike, intervals: ArrayLike) -> BoolArray:
 def coverage(y: ArrayLike, intervals: ArrayLike) -> Any:
     """The share of targets that lie in their intervals.
 
-    >>> coverage([1, 5], [[0, 1], [0, 4]])
-    0.5
+    Examples:
+        >>> coverage([1, 5], [[0, 1], [0, 4]])
+        0.5
     """
     return _mean(covered(y, intervals))
 
@@ -45,8 +46,9 @@ def mean_width(intervals: ArrayLike) -> Any:
 def interval_score(y: ArrayLike, intervals: ArrayLike, confidence_level: Levels) -> Any:
     """Winkler's score: the width, plus 2/α times the distance by which the target is missed. Lower is better.
 
-    >>> interval_score([1, 5], [[0, 1], [0, 4]], 0.9)
-    12.5
+    Examples:
+        >>> interval_score([1, 5], [[0, 1], [0, 4]], 0.9)
+        12.5
     """
     target, lower, upper = _aligned(y, intervals)
     penalty = np.array([float(2 / (1 - level)) for level in as_levels(confidence_level)])

@@ -130,13 +130,14 @@ def audit_model(
             a sample: spread over the ranks, and on both sides of every change of verdict.
         random_state: Seeds the draws from groups.
 
-    >>> from sklearn.datasets import load_diabetes
-    >>> from sklearn.linear_model import Ridge
-    >>> from tightsplit import ConformalRegressor
-    >>> X, y = load_diabetes(return_X_y=True)
-    >>> model = ConformalRegressor(Ridge(0.1), random_state=0).fit(X[:300], y[:300])
-    >>> audit_model(model, X[300:], y[300:]).headline()
-    'Audit passed: every placement count holds, and the labelled rows are covered often enough.'
+    Examples:
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> from tightsplit import ConformalRegressor
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> model = ConformalRegressor(Ridge(0.1), random_state=0).fit(X[:300], y[:300])
+        >>> audit_model(model, X[300:], y[300:]).headline()
+        'Audit passed: every placement count holds, and the labelled rows are covered often enough.'
     """
     _check_arguments(model, X, y, [strata, groups, likelihood_ratio, by], max_placements)
     levels = as_levels(model.confidence_level if confidence_level is None else confidence_level)

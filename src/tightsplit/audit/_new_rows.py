@@ -109,8 +109,9 @@ def check_coverage(
             not a stratum, so one below its band shows where the intervals are too short.
         false_alarm_rate: How often exchangeable rows may fail the check.
 
-    >>> print(check_coverage([True] * 150 + [False] * 50, 0.9, n_calibration=99))
-    all rows at 90%: 150 of 200 covered (75.0%), below the band 160 to 194
+    Examples:
+        >>> print(check_coverage([True] * 150 + [False] * 50, 0.9, n_calibration=99))
+        all rows at 90%: 150 of 200 covered (75.0%), below the band 160 to 194
     """
     verdicts, levels = as_verdicts(covered), as_levels(confidence_level)
     n_rows = len(verdicts)

@@ -43,9 +43,10 @@ def review_order(
         random_state: Seeds the choice among rows that are alike, so that a sorted table is not read
             from its top.
 
-    >>> covered = np.array([1, 1, 1, 1, 1, 1, 1, 1, 0, 0])
-    >>> covered[review_order(covered).order]
-    array([1, 1, 0, 1, 1, 1, 1, 0, 1, 1])
+    Examples:
+        >>> covered = np.array([1, 1, 1, 1, 1, 1, 1, 1, 0, 0])
+        >>> covered[review_order(covered).order]
+        array([1, 1, 0, 1, 1, 1, 1, 0, 1, 1])
     """
     verdicts = as_verdicts(covered)
     n_rows = len(verdicts)

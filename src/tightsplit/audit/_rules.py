@@ -41,10 +41,11 @@ def audit_rule(
         lower_tail_share: If the rule fixes the lower tail's share of the misses, require the count
             that rounding both ends outward gives.
 
-    >>> scores = np.random.default_rng(0).exponential(size=101)
-    >>> result = audit_rule(lambda rest: np.quantile(rest, 0.9, method="lower"), scores, 0.9)
-    >>> result.verdict, result.covered, result.required
-    ('short', 90, 91)
+    Examples:
+        >>> scores = np.random.default_rng(0).exponential(size=101)
+        >>> result = audit_rule(lambda rest: np.quantile(rest, 0.9, method="lower"), scores, 0.9)
+        >>> result.verdict, result.covered, result.required
+        ('short', 90, 91)
     """
     values, level = checked_scores(scores), as_fraction(confidence_level)
     required = covered_placements(len(values) - 1, level, lower_tail_share)
@@ -152,10 +153,11 @@ def assert_rule_covers(
 ) -> None:
     """One line for a test suite: fail if `sweep_rule` finds a short count, or with `exact` any other.
 
-    >>> from tightsplit import conformal_rank
-    >>> def threshold(scores, level):
-    ...     return np.sort(np.append(scores, np.inf))[conformal_rank(len(scores), level) - 1]
-    >>> assert_rule_covers(threshold, exact=True)
+    Examples:
+        >>> from tightsplit import conformal_rank
+        >>> def threshold(scores, level):
+        ...     return np.sort(np.append(scores, np.inf))[conformal_rank(len(scores), level) - 1]
+        >>> assert_rule_covers(threshold, exact=True)
     """
     __tracebackhide__ = True  # pytest then points at the caller's line
     sweep = sweep_rule(rule, sizes, confidence_levels, lower_tail_share=lower_tail_share)

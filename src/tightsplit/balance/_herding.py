@@ -44,8 +44,9 @@ def herd(
     Returns:
         The positions of the picked points.
 
-    >>> herd([0, 1], 8, target=0.25)
-    array([0, 1, 0, 0, 0, 1, 0, 0])
+    Examples:
+        >>> herd([0, 1], 8, target=0.25)
+        array([0, 1, 0, 0, 0, 1, 0, 0])
     """
     offsets = _offsets_from_target(as_vectors(points, "points"), target, feature_map)
     steps, penalties = as_count(steps, "steps"), length_penalties(offsets, rule)

@@ -64,9 +64,10 @@ def steinitz_order(
     Raises:
         ArithmeticError: If rounding keeps the order from its bound, which is checked on the output.
 
-    >>> result = steinitz_order([[1, 0], [1, 0], [-1, 0], [-1, 0], [0, 1], [0, -1]])
-    >>> result.max_prefix_norm, result.bound
-    (1.0, 2.0)
+    Examples:
+        >>> result = steinitz_order([[1, 0], [1, 0], [-1, 0], [-1, 0], [0, 1], [0, -1]])
+        >>> result.max_prefix_norm, result.bound
+        (1.0, 2.0)
     """
     points = _Points.of(vectors, norm)
     white = whitened(points.vectors)
@@ -101,8 +102,9 @@ def random_order(vectors: ArrayLike, *, norm: float = 2, random_state: Seed = 0)
 def prefix_norms(vectors: ArrayLike, order: ArrayLike, *, norm: float = 2) -> Floats:
     """The norms of the running sums of the centred vectors, taken in an order that may repeat rows.
 
-    >>> prefix_norms([0, 0, 3], [0, 2, 1])
-    array([1., 1., 0.])
+    Examples:
+        >>> prefix_norms([0, 0, 3], [0, 2, 1])
+        array([1., 1., 0.])
     """
     points, rows = _Points.of(vectors, norm), np.asarray(order)
     if rows.ndim != 1 or (rows.size and (rows.dtype.kind not in "iu" or rows.min() < 0)):

@@ -29,8 +29,9 @@ def chairman_schedule(weights: Iterable[int]) -> Indices:
     Returns:
         The party of each step, for one period of `sum(weights)` steps.
 
-    >>> chairman_schedule([3, 2, 1])
-    array([0, 1, 0, 2, 1, 0])
+    Examples:
+        >>> chairman_schedule([3, 2, 1])
+        array([0, 1, 0, 2, 1, 0])
     """
     turns = _as_turns(weights)
     parties = max(2, sum(map(bool, turns)))
@@ -42,8 +43,9 @@ def chairman_schedule(weights: Iterable[int]) -> Indices:
 def best_schedule(weights: Iterable[int]) -> Indices:
     """The schedule with the least possible `schedule_deviation` for these weights.
 
-    >>> schedule_deviation(chairman_schedule([1, 2, 4])), schedule_deviation(best_schedule([1, 2, 4]))
-    (Fraction(5, 7), Fraction(3, 7))
+    Examples:
+        >>> schedule_deviation(chairman_schedule([1, 2, 4])), schedule_deviation(best_schedule([1, 2, 4]))
+        (Fraction(5, 7), Fraction(3, 7))
     """
     turns = _as_turns(weights)
     period = max(1, sum(turns))
@@ -63,8 +65,9 @@ def merged_schedule(weights: Iterable[int]) -> Indices:
     apart and merged by the centred word, and each merge adds at most 1/2 to the error, so every
     level's count stays within `merge_bound(m)` of its quota.
 
-    >>> merged_schedule([4, 2, 2])
-    array([2, 0, 1, 0, 2, 0, 1, 0])
+    Examples:
+        >>> merged_schedule([4, 2, 2])
+        array([2, 0, 1, 0, 2, 0, 1, 0])
     """
     turns = _as_turns(weights)
 
@@ -89,8 +92,9 @@ def merge_bound(n_bands: int) -> float:
 def schedule_deviation(schedule: ArrayLike) -> Fraction:
     """The furthest that any party's count strays from its quota, over one period.
 
-    >>> schedule_deviation([0, 0, 1, 1]), schedule_deviation([0, 1, 0, 1])
-    (Fraction(1, 1), Fraction(1, 2))
+    Examples:
+        >>> schedule_deviation([0, 0, 1, 1]), schedule_deviation([0, 1, 0, 1])
+        (Fraction(1, 1), Fraction(1, 2))
     """
     parties = np.asarray(schedule)
     if parties.ndim != 1:

@@ -12,8 +12,9 @@ def balanced_word(k: int, n: int) -> Indices:
     The first t letters hold ⌊tk/n + 1/2⌋ ones. That is computed in integers, because floats round it
     wrongly as early as k = 15, n = 22.
 
-    >>> balanced_word(8, 10)
-    array([1, 1, 0, 1, 1, 1, 1, 0, 1, 1])
+    Examples:
+        >>> balanced_word(8, 10)
+        array([1, 1, 0, 1, 1, 1, 1, 0, 1, 1])
     """
     k, n = _ones_and_length(k, n)
     return np.diff((2 * k * np.arange(n + 1, dtype=np.int64) + n) // max(2 * n, 1))
@@ -24,8 +25,9 @@ def greedy_word(k: int, n: int) -> Indices:
 
     With two letters, looking one step ahead is enough: the result is `balanced_word(k, n)`.
 
-    >>> greedy_word(8, 10)
-    array([1, 1, 0, 1, 1, 1, 1, 0, 1, 1])
+    Examples:
+        >>> greedy_word(8, 10)
+        array([1, 1, 0, 1, 1, 1, 1, 0, 1, 1])
     """
     k, n = _ones_and_length(k, n)
     word = np.zeros(n, dtype=np.int64)
@@ -45,8 +47,9 @@ def is_balanced(word: ArrayLike) -> bool:
     isolated, the gaps between its occurrences take two consecutive lengths, and the word of long and
     short gaps is balanced in turn. That word is at most half as long, so the test takes linear time.
 
-    >>> is_balanced([1, 0, 1, 1, 0, 1]), is_balanced([1, 1, 0, 1, 0, 0])
-    (True, False)
+    Examples:
+        >>> is_balanced([1, 0, 1, 1, 0, 1]), is_balanced([1, 1, 0, 1, 0, 0])
+        (True, False)
     """
     letters = np.asarray(word)
     if letters.ndim != 1 or not np.isin(letters, (0, 1)).all():

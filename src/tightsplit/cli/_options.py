@@ -55,8 +55,9 @@ Trust = Annotated[
 def parse_shares(texts: Iterable[str] | None, option: str = "--level") -> list[float]:
     """The distinct numbers strictly between 0 and 1 that an option was given, in their order.
 
-    >>> parse_shares(["0.8,90%", "99.9%", "0.9"])
-    [0.8, 0.9, 0.999]
+    Examples:
+        >>> parse_shares(["0.8,90%", "99.9%", "0.9"])
+        [0.8, 0.9, 0.999]
     """
     shares = []
     for text in (part.strip() for joined in texts or () for part in joined.split(",")):

@@ -16,8 +16,9 @@ _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 def printable(text: str) -> str:
     r"""Text with its control codes spelt out.
 
-    >>> print(printable("\x1b[2Jprice"))
-    \x1b[2Jprice
+    Examples:
+        >>> print(printable("\x1b[2Jprice"))
+        \x1b[2Jprice
     """
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
 

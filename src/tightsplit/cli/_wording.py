@@ -40,8 +40,9 @@ _BAD_PARAMETER = re.compile(r"The '(\w+)' parameter of \w+ must")  # scikit-lear
 def in_options(text: str) -> str:
     """A message or summary in the words of the command line.
 
-    >>> in_options("Set min_calibration_size for 'my sample_weight'.")
-    "Set --min-calibration-size for 'my sample_weight'."
+    Examples:
+        >>> in_options("Set min_calibration_size for 'my sample_weight'.")
+        "Set --min-calibration-size for 'my sample_weight'."
     """
     text = _BAD_PARAMETER.sub(r"--param \1 must", text)
     return _PHRASE.sub(lambda found: _AS_OPTIONS.get(found[0], found[0]), text)

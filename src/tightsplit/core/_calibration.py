@@ -47,8 +47,9 @@ def widen(thresholds: FloatArray, direction: int = 1) -> FloatArray:
 class Calibration:
     """Conformity scores, ready to give thresholds. Build one with `from_scores`.
 
-    >>> Calibration.from_scores([3, 1, 2, 6, 5, 4]).thresholds([0.5, 0.8]).upper.round(9).ravel()
-    array([4., 6.])
+    Examples:
+        >>> Calibration.from_scores([3, 1, 2, 6, 5, 4]).thresholds([0.5, 0.8]).upper.round(9).ravel()
+        array([4., 6.])
 
     Attributes:
         scores: Sorted within each stratum.

@@ -33,8 +33,9 @@ def coverage_range(
 ) -> tuple[float, float]:
     """The central range in which the coverage of one fitted model lies, with the given probability.
 
-    >>> [round(end, 3) for end in coverage_range(99, 0.9)]
-    [0.847, 0.944]
+    Examples:
+        >>> [round(end, 3) for end in coverage_range(99, 0.9)]
+        [0.847, 0.944]
     """
     outside = float(1 - as_fraction(probability, "probability")) / 2
     covered = covered_placements(n_calibration, confidence_level, lower_tail_share)
@@ -56,8 +57,9 @@ def calibration_size_for_tolerance(
     The rounding of ranks makes the chance a sawtooth in the size, so this is the size after the last
     one that fails: every larger calibration set will do too.
 
-    >>> calibration_size_for_tolerance(0.02, 0.9)
-    602
+    Examples:
+        >>> calibration_size_for_tolerance(0.02, 0.9)
+        602
     """
     level = float(as_fraction(confidence_level))
     wanted = float(as_fraction(probability, "probability"))

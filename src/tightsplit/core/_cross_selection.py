@@ -31,9 +31,11 @@ def cross_bounds(
 ) -> FloatArray:
     """The CV+ intervals, of shape (rows, 2, levels).
 
-    >>> cross_bounds(np.array([[10.0, 20.0]]), np.array([1.0, 2, 3, 4]), np.array([0, 1, 0, 1]), 0.6).round(9)
-    array([[[ 9.],
-            [22.]]])
+    Examples:
+        >>> residuals, folds = np.array([1.0, 2, 3, 4]), np.array([0, 1, 0, 1])
+        >>> cross_bounds(np.array([[10.0, 20.0]]), residuals, folds, 0.6).round(9)
+        array([[[ 9.],
+                [22.]]])
 
     Args:
         predictions: Shape (rows, folds): each new row's prediction by the model that left out each fold.
@@ -66,8 +68,9 @@ def cross_coverage(fold_sizes: IntArray, confidence_level: Level) -> float:
     p-value. Equal folds may take (1 - K/n)/(K + 1) instead. See Barber, Candès, Ramdas and Tibshirani,
     *Predictive inference with the jackknife+*.
 
-    >>> cross_coverage(np.ones(50, dtype=int), 0.9), round(cross_coverage(np.full(10, 100), 0.9), 3)
-    (0.8, 0.782)
+    Examples:
+        >>> cross_coverage(np.ones(50, dtype=int), 0.9), round(cross_coverage(np.full(10, 100), 0.9), 3)
+        (0.8, 0.782)
     """
     n, n_folds = int(fold_sizes.sum()), len(fold_sizes)
     slack = Fraction(2 * (n_folds - 1), n + n_folds)

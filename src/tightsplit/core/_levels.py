@@ -25,8 +25,9 @@ def _intended_fraction(value: float) -> Fraction:
 def as_fraction(level: Level, name: str = "confidence_level") -> Fraction:
     """The fraction, strictly between 0 and 1, that a float stands for.
 
-    >>> as_fraction(0.9), as_fraction(1 - 0.1), as_fraction(np.float32(0.9)), as_fraction(2 / 3)
-    (Fraction(9, 10), Fraction(9, 10), Fraction(9, 10), Fraction(2, 3))
+    Examples:
+        >>> as_fraction(0.9), as_fraction(1 - 0.1), as_fraction(np.float32(0.9)), as_fraction(2 / 3)
+        (Fraction(9, 10), Fraction(9, 10), Fraction(9, 10), Fraction(2, 3))
     """
     if type(level) is Fraction and 0 < level.numerator < level.denominator:
         return level

@@ -12,8 +12,9 @@ _PACKAGE = str(Path(__file__).parent.parent)
 def percent(level: Level) -> str:
     """A level for people, never rounded to another level.
 
-    >>> percent(0.9), percent(0.9995)
-    ('90%', '99.95%')
+    Examples:
+        >>> percent(0.9), percent(0.9995)
+        ('90%', '99.95%')
     """
     return f"{float(level) * 100:.10g}%"
 
@@ -21,8 +22,9 @@ def percent(level: Level) -> str:
 def number(value: float) -> str:
     """Four digits, with no exponent at everyday sizes.
 
-    >>> number(123456.7), number(0.012345)
-    ('123,457', '0.01235')
+    Examples:
+        >>> number(123456.7), number(0.012345)
+        ('123,457', '0.01235')
     """
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
 

@@ -34,8 +34,9 @@ def conformal_rank(n_calibration: Count, confidence_level: Level) -> Count:
     Of n + 1 distinct scores, exactly k lie at or below the k-th smallest of the other n. So a new
     score that is exchangeable with the calibration scores is covered with probability k/(n + 1).
 
-    >>> [conformal_rank(n, 0.9) for n in (8, 9, 19, 99)]
-    [9, 9, 18, 90]
+    Examples:
+        >>> [conformal_rank(n, 0.9) for n in (8, 9, 19, 99)]
+        [9, 9, 18, 90]
     """
     return interval_ranks(n_calibration, confidence_level)[1]
 
@@ -56,8 +57,9 @@ def interval_ranks(
 
     Ranks 0 and n + 1 are infinite. With no tail share the rule is symmetric, and the first rank is 0.
 
-    >>> interval_ranks(59, 0.9, lower_tail_share=0.5)
-    (3, 57)
+    Examples:
+        >>> interval_ranks(59, 0.9, lower_tail_share=0.5)
+        (3, 57)
     """
     if not _are_counts(n_calibration):
         raise ValueError(f"n_calibration must be a whole number of rows, 0 or more; got {n_calibration!r}.")
@@ -76,8 +78,9 @@ def covered_placements(
 def least_calibration_size(confidence_level: Levels, lower_tail_share: Level | None = None) -> int:
     """The fewest scores that give finite thresholds at every level. An open end needs none.
 
-    >>> least_calibration_size(0.9), least_calibration_size(0.9, 0.5), least_calibration_size([0.9, 0.99])
-    (9, 19, 99)
+    Examples:
+        >>> least_calibration_size(0.9), least_calibration_size(0.9, 0.5), least_calibration_size([0.9, 0.99])
+        (9, 19, 99)
     """
     ends = tail_levels(max(as_levels(confidence_level)), lower_tail_share)
     return max(ceil(end / (1 - end)) for end in ends if end < 1)

@@ -41,11 +41,12 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
     at least `confidence_level`, provided that their classes all occur among those rows: no set can hold an
     unknown label. A set may be empty. Put all preprocessing and tuning inside `estimator`.
 
-    >>> from sklearn.datasets import load_iris
-    >>> from sklearn.naive_bayes import GaussianNB
-    >>> X, y = load_iris(return_X_y=True)
-    >>> ConformalClassifier(GaussianNB(), random_state=0).fit(X, y).predict_set(X[:1])
-    array([[ True, False, False]])
+    Examples:
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> X, y = load_iris(return_X_y=True)
+        >>> ConformalClassifier(GaussianNB(), random_state=0).fit(X, y).predict_set(X[:1])
+        array([[ True, False, False]])
 
     Args:
         estimator: Any scikit-learn classifier or Pipeline with `predict_proba` or `decision_function`; a

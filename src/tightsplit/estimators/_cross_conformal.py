@@ -47,12 +47,13 @@ class CrossConformalRegressor(RegressorMixin, ModelWrapper):  # type: ignore[mis
     At level 1 - α the coverage is usually near 1 - α. What is guaranteed for exchangeable rows is 1 - 2α
     for jackknife+, and a little less for CV+: see `guaranteed_coverage`.
 
-    >>> from sklearn.datasets import load_diabetes
-    >>> from sklearn.linear_model import Ridge
-    >>> X, y = load_diabetes(return_X_y=True)
-    >>> model = CrossConformalRegressor(Ridge(0.1), cv="jackknife").fit(X[:40], y[:40])
-    >>> model.predict_interval(X[40:43]).shape, model.guaranteed_coverage()
-    ((3, 2), 0.8)
+    Examples:
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> model = CrossConformalRegressor(Ridge(0.1), cv="jackknife").fit(X[:40], y[:40])
+        >>> model.predict_interval(X[40:43]).shape, model.guaranteed_coverage()
+        ((3, 2), 0.8)
 
     Args:
         estimator: Any scikit-learn regressor or Pipeline. None is gradient boosting for mixed tables.

@@ -46,13 +46,14 @@ class OnlineConformalRegressor(RegressorMixin, ModelWrapper):  # type: ignore[mi
     Call `predict_interval`, then `update` once the targets are known. Misses widen the next intervals and
     hits narrow them. The guarantee is about the share of rows covered so far, not about any one row.
 
-    >>> from sklearn.linear_model import Ridge
-    >>> rng = np.random.default_rng(0)
-    >>> X = rng.normal(size=(1200, 1))
-    >>> y = X[:, 0] + rng.normal(size=1200) * np.linspace(1, 4, 1200)
-    >>> model = OnlineConformalRegressor(Ridge()).fit(X[:200], y[:200])
-    >>> model.replay(X[200:], y[200:]).shape, model.coverage_bounds()[0]
-    ((1000, 2), 0.879)
+    Examples:
+        >>> from sklearn.linear_model import Ridge
+        >>> rng = np.random.default_rng(0)
+        >>> X = rng.normal(size=(1200, 1))
+        >>> y = X[:, 0] + rng.normal(size=1200) * np.linspace(1, 4, 1200)
+        >>> model = OnlineConformalRegressor(Ridge()).fit(X[:200], y[:200])
+        >>> model.replay(X[200:], y[200:]).shape, model.coverage_bounds()[0]
+        ((1000, 2), 0.879)
 
     Args:
         estimator: Any scikit-learn regressor or Pipeline; a `FrozenEstimator` if it is already fitted.

@@ -45,11 +45,12 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
     If new rows are exchangeable with the rows given to `fit`, an interval holds the target with
     probability at least `confidence_level`. Put all preprocessing and tuning inside `estimator`.
 
-    >>> from sklearn.datasets import load_diabetes
-    >>> from sklearn.linear_model import Ridge
-    >>> X, y = load_diabetes(return_X_y=True)
-    >>> ConformalRegressor(Ridge(0.1), random_state=0).fit(X, y).predict_interval(X[:3]).shape
-    (3, 2)
+    Examples:
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> ConformalRegressor(Ridge(0.1), random_state=0).fit(X, y).predict_interval(X[:3]).shape
+        (3, 2)
 
     Args:
         estimator: Any scikit-learn regressor or Pipeline; a `FrozenEstimator` if it is already fitted.

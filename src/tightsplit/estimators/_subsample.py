@@ -31,9 +31,10 @@ def family_exponent(estimator: Any, n_features: int) -> float:
     (smoothness 1, order d, as in the paper's experiments). The paper has no rate for trees or other
     models; they get that of networks. A model can state its own rate in a method `error_decay(n_features)`.
 
-    >>> from sklearn.neighbors import KNeighborsRegressor
-    >>> family_exponent(KNeighborsRegressor(), n_features=5)
-    2.25
+    Examples:
+        >>> from sklearn.neighbors import KNeighborsRegressor
+        >>> family_exponent(KNeighborsRegressor(), n_features=5)
+        2.25
     """
     model = _innermost(estimator)
     if hasattr(model, "error_decay"):
@@ -81,11 +82,12 @@ def subsample_split(
     The share depends on those rows, so calibrating on some of them is outside the exact guarantee.
     `ConformalRegressor(split="subsample")` runs the same procedure on training rows alone.
 
-    >>> from sklearn.datasets import load_diabetes
-    >>> from sklearn.linear_model import Ridge
-    >>> found = subsample_split(Ridge(0.1), *load_diabetes(return_X_y=True), random_state=0)
-    >>> found.subsample_size, found.exponent, found.lengths.shape
-    (88, 1.0, (5, 6))
+    Examples:
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> found = subsample_split(Ridge(0.1), *load_diabetes(return_X_y=True), random_state=0)
+        >>> found.subsample_size, found.exponent, found.lengths.shape
+        (88, 1.0, (5, 6))
 
     Args:
         estimator: Any scikit-learn regressor; None is the default model.

@@ -55,9 +55,10 @@ def make_data(
 ) -> tuple[FloatArray, FloatArray]:
     """Draw X, uniform on [0, 1]⁵, and y = f(X) + λ·ε.
 
-    >>> X, y = make_data(100, "f1", "lognormal", random_state=0)
-    >>> X.shape, y.shape
-    ((100, 5), (100,))
+    Examples:
+        >>> X, y = make_data(100, "f1", "lognormal", random_state=0)
+        >>> X.shape, y.shape
+        ((100, 5), (100,))
 
     Args:
         n_rows: How many rows to draw.

@@ -22,9 +22,10 @@ class NadarayaWatsonRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator): 
     prediction is the nearest row's target, which is the limit on approaching that edge from inside.
     Memory does not grow with the product of training and new rows.
 
-    >>> model = NadarayaWatsonRegressor().fit([[0.0], [1.0], [2.0]], [0.0, 3.0, 6.0])
-    >>> model.predict([[1.0], [100.0]]).round(9)
-    array([3., 6.])
+    Examples:
+        >>> model = NadarayaWatsonRegressor().fit([[0.0], [1.0], [2.0]], [0.0, 3.0, 6.0])
+        >>> model.predict([[1.0], [100.0]]).round(9)
+        array([3., 6.])
 
     Args:
         bandwidth_factor: Multiplies the bandwidth. At 1, a feature's bandwidth is √12 times its standard

@@ -1,6 +1,6 @@
 """Tables as people save them, and model files that load without running code.
 
-Reading goes in three steps, which `read_table` joins::
+Reading goes in three steps, which `read_table` joins:
 
     open_table      bytes -> named columns of untouched cells: format, encoding, separator, header
     choose_columns  some rows' cells -> each column's type

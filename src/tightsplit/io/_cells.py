@@ -75,8 +75,9 @@ def stored_kind(cells: pd.Series) -> Kind | None:
 def choose_kind(cells: pd.Series, missing: Collection[str] = ()) -> Kind:
     """What a column holds. One that is mostly values is of their kind, so that a stray word is an error.
 
-    >>> [choose_kind(pd.Series(cells)) for cells in (["1", "2", "n/a", "two"], ["007", "113"], ["None"])]
-    ['number', 'category', 'category']
+    Examples:
+        >>> [choose_kind(pd.Series(cells)) for cells in (["1", "2", "n/a", "two"], ["007", "113"], ["None"])]
+        ['number', 'category', 'category']
     """
     if (kind := stored_kind(cells)) is not None:
         return kind if cells.notna().any() else "empty"

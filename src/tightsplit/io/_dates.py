@@ -39,8 +39,9 @@ ANY_ORDER = "any"
 def parse_time(cell: str) -> float | None:
     """A time of day in hours, or None.
 
-    >>> parse_time("18:30"), parse_time("6:30 pm"), parse_time("18.30.00"), parse_time("18.30")
-    (18.5, 18.5, 18.5, None)
+    Examples:
+        >>> parse_time("18:30"), parse_time("6:30 pm"), parse_time("18.30.00"), parse_time("18.30")
+        (18.5, 18.5, 18.5, None)
     """
     found = _CLOCK.fullmatch(cell)
     if found is None:
@@ -54,8 +55,9 @@ def parse_time(cell: str) -> float | None:
 def parse_date(cell: str) -> dict[str, float]:
     """A cell's readings as seconds since 1970 in UTC, under "dmy" and "mdy" or under `ANY_ORDER`.
 
-    >>> list(parse_date("01/02/2024")), list(parse_date("1/31/24 6:00 PM")), parse_date("2 Jan 1970")
-    (['dmy', 'mdy'], ['mdy'], {'any': 86400.0})
+    Examples:
+        >>> list(parse_date("01/02/2024")), list(parse_date("1/31/24 6:00 PM")), parse_date("2 Jan 1970")
+        (['dmy', 'mdy'], ['mdy'], {'any': 86400.0})
     """
     whole = _DAY_AND_CLOCK.fullmatch(cell)
     found = whole and next(filter(None, (pattern.fullmatch(whole[1]) for pattern in _DAYS)), None)
@@ -80,8 +82,9 @@ def parse_date(cell: str) -> dict[str, float]:
 def parse_date_number(cell: str) -> dict[str, float]:
     """The same for a number in a column that is known to hold dates: Excel's count of days, or 20240131.
 
-    >>> parse_date_number("25570.5"), parse_date_number("19700102"), parse_date_number("2024")
-    ({'any': 129600}, {'any': 86400.0}, {})
+    Examples:
+        >>> parse_date_number("25570.5"), parse_date_number("19700102"), parse_date_number("2024")
+        ({'any': 129600}, {'any': 86400.0}, {})
     """
     if _SERIAL.fullmatch(cell):
         return {ANY_ORDER: round((float(cell.replace(",", ".")) - _SERIAL_OF_1970) * 86400)}

@@ -11,8 +11,9 @@ from ._options import TableError, listed, quoted
 def fold(name: str) -> str:
     """What is left of a name without case, spaces and underscores.
 
-    >>> fold(" Sale Price") == fold("sale_price")
-    True
+    Examples:
+        >>> fold(" Sale Price") == fold("sale_price")
+        True
     """
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
 

@@ -42,8 +42,9 @@ class Number(NamedTuple):
 def parse_number(cell: str) -> Number | None:
     """Every reading of a cell as a number, or None if there is none.
 
-    >>> parse_number("1,500").readings, parse_number("(1.234,5 €)"), parse_number("7%").readings["."]
-    ({'.': 1500.0, ',': 1.5}, Number(readings={',': -1234.5}, unit='€'), 0.07)
+    Examples:
+        >>> parse_number("1,500").readings, parse_number("(1.234,5 €)"), parse_number("7%").readings["."]
+        ({'.': 1500.0, ',': 1.5}, Number(readings={',': -1234.5}, unit='€'), 0.07)
     """
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", re.sub("[⁰-₟¹²³](?<=[0-9].)", "^", cell)).translate(_TYPOGRAPHY)
@@ -83,8 +84,9 @@ def plain_numbers(cells: list[Any], mark: str | None) -> FloatArray | None:
 def with_decimal_point(cell: str) -> str:
     """A number that has a decimal comma, with a point instead. Any other text is left alone.
 
-    >>> with_decimal_point("1.234,50 €"), with_decimal_point("1.2.2024")
-    ('1234.50 €', '1.2.2024')
+    Examples:
+        >>> with_decimal_point("1.234,50 €"), with_decimal_point("1.2.2024")
+        ('1234.50 €', '1.2.2024')
     """
     number = parse_number(cell.strip())
     return cell.replace(".", "").replace(",", ".") if number and "," in number.readings else cell

@@ -17,8 +17,9 @@ def _without_zeros(label: str) -> str:
 def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
     """The commonest spelling of each label. In codes of one or two letters, case can matter, so it is kept.
 
-    >>> usual_spellings({"NORTH": 1, "North": 5, "Aa": 2, "aa": 3})
-    {'North': 'North', 'aa': 'aa', 'Aa': 'Aa', 'NORTH': 'North'}
+    Examples:
+        >>> usual_spellings({"NORTH": 1, "North": 5, "Aa": 2, "aa": 3})
+        {'North': 'North', 'aa': 'aa', 'Aa': 'Aa', 'NORTH': 'North'}
     """
     usual: dict[str, str] = {}
     spellings = {}
@@ -31,8 +32,9 @@ def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
 class KnownSpellings:
     """Gives the one known category that a label can stand for, or else the label itself.
 
-    >>> list(map(KnownSpellings(["North", "007", "AA", "Aa"]), ["NORTH", "7", "aa", "South"]))
-    ['North', '007', 'aa', 'South']
+    Examples:
+        >>> list(map(KnownSpellings(["North", "007", "AA", "Aa"]), ["NORTH", "7", "aa", "South"]))
+        ['North', '007', 'aa', 'South']
     """
 
     def __init__(self, known: Iterable[str]) -> None:

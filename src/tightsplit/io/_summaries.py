@@ -27,8 +27,9 @@ _UNIT = re.compile(
 def is_units_row(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """Whether a row has units above columns of values, and nothing that the rows below it have.
 
-    >>> [is_units_row(row, [["a", "1.5"]]) for row in (["", "kg/m³"], ["a", "kg"], ["b", "unknown"])]
-    [True, False, False]
+    Examples:
+        >>> [is_units_row(row, [["a", "1.5"]]) for row in (["", "kg/m³"], ["a", "kg"], ["b", "unknown"])]
+        [True, False, False]
     """
     n_units = 0
     for position, cell in enumerate(row):

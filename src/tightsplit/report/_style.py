@@ -21,8 +21,9 @@ _LONGEST_LABEL = 32
 def plain(value: object) -> str:
     r"""A value as text, with its control codes spelt out.
 
-    >>> print(plain("a\x00b"))
-    a\x00b
+    Examples:
+        >>> print(plain("a\x00b"))
+        a\x00b
     """
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(value))
 

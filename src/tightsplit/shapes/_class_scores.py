@@ -52,8 +52,9 @@ class APS(ClassScore):
     With true probabilities, hard rows are covered as often as easy ones. Of equally likely classes, the
     first counts as likelier. Romano, Sesia and Candès, *Classification with valid and adaptive coverage*.
 
-    >>> APS().scores(np.array([[0.25, 0.5, 0.25]]), draws=np.array([[0.5]]))
-    array([[0.625, 0.25 , 0.875]])
+    Examples:
+        >>> APS().scores(np.array([[0.25, 0.5, 0.25]]), draws=np.array([[0.5]]))
+        array([[0.625, 0.25 , 0.875]])
 
     Attributes:
         randomised: If False, all of the class's own probability counts, and sets are larger.

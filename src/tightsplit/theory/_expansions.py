@@ -63,8 +63,9 @@ def oracle_length(
 ) -> float:
     """The length of the interval that knows the regression function and the noise.
 
-    >>> round(oracle_length(), 4)
-    3.2897
+    Examples:
+        >>> round(oracle_length(), 4)
+        3.2897
     """
     return Expansion(noise, confidence_level, lower_tail_share).oracle
 
@@ -83,10 +84,11 @@ def length_moments(
 
     The noise must be independent of X, and the model's error small beside it.
 
-    >>> from tightsplit.theory import LeastSquares
-    >>> length = length_moments(150, 199, LeastSquares(5))
-    >>> length.theorem, round(length.mean, 5), round(length.variance, 6)
-    ('3.1b', 3.36413, 0.043464)
+    Examples:
+        >>> from tightsplit.theory import LeastSquares
+        >>> length = length_moments(150, 199, LeastSquares(5))
+        >>> length.theorem, round(length.mean, 5), round(length.variance, 6)
+        ('3.1b', 3.36413, 0.043464)
 
     Args:
         n_train: Training rows.

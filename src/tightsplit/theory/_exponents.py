@@ -13,8 +13,9 @@ from ._checks import require_choice, require_count, require_positive
 def kernel_decay(n_features: int) -> float:
     """β = 4/(4 + d): Nadaraya-Watson's mean squared error falls as n^-β at bandwidth n^(-1/(4 + d)).
 
-    >>> kernel_decay(4)
-    0.5
+    Examples:
+        >>> kernel_decay(4)
+        0.5
     """
     return 4 / (4 + require_count(n_features, "n_features"))
 
@@ -24,8 +25,9 @@ def network_decay(pairs: Iterable[tuple[float, int]]) -> float:
 
     This is an upper bound on the error, and its factor (log n)⁶ is left out, as in the paper.
 
-    >>> network_decay([(2, 1), (1, 8)])
-    0.2
+    Examples:
+        >>> network_decay([(2, 1), (1, 8)])
+        0.2
 
     Args:
         pairs: The smoothness p and the number of arguments K of each function that the regression
@@ -51,8 +53,9 @@ def split_exponent(decay: float, objective: Literal["bias", "mse", "length"] = "
 
     The last follows from equating the slopes of A·n₁^-β and B/n₂, since n₁ + n₂ is fixed.
 
-    >>> [round(split_exponent(kernel_decay(5), objective), 3) for objective in ("bias", "mse", "length")]
-    [2.25, 1.125, 1.385]
+    Examples:
+        >>> [round(split_exponent(kernel_decay(5), objective), 3) for objective in ("bias", "mse", "length")]
+        [2.25, 1.125, 1.385]
     """
     require_positive(decay, "decay")
     exponents = {"bias": 1 / decay, "mse": 1 / (2 * decay), "length": 2 / (1 + decay)}
@@ -65,8 +68,9 @@ def extrapolate_share(share: float, subsample_size: float, n: float, exponent: f
 
     The result x keeps n_train/n_calibration^b fixed: x = (n/ℓ)^(b - 1) · c/(1 - c)^b · (1 - x)^b.
 
-    >>> round(extrapolate_share(0.75, 300, 2000, exponent=9 / 4), 5)
-    0.90526
+    Examples:
+        >>> round(extrapolate_share(0.75, 300, 2000, exponent=9 / 4), 5)
+        0.90526
     """
     from scipy.optimize import brentq
     from scipy.special import expit

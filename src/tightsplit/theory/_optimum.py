@@ -52,9 +52,10 @@ def best_split(
 ) -> BestSplit:
     """The best whole split of `n_rows`, with exact ranks. Other arguments are as in `length_moments`.
 
-    >>> from tightsplit.theory import LeastSquares
-    >>> best_split(300, LeastSquares(5)).n_calibration
-    119
+    Examples:
+        >>> from tightsplit.theory import LeastSquares
+        >>> best_split(300, LeastSquares(5)).n_calibration
+        119
 
     Args:
         n_rows: Training and calibration rows together.
@@ -91,9 +92,10 @@ def rows_needed(
 
     Other arguments are as in `best_split`.
 
-    >>> from tightsplit.theory import LeastSquares
-    >>> rows_needed(0.01, LeastSquares(5)).n_rows
-    686
+    Examples:
+        >>> from tightsplit.theory import LeastSquares
+        >>> rows_needed(0.01, LeastSquares(5)).n_rows
+        686
     """
     require_positive(excess, "excess")
     expansion = Expansion(noise, confidence_level, lower_tail_share)

@@ -49,8 +49,9 @@ class LeastSquares:
     Var[E₁γ²] = σ⁴·2d(n - 1)/((n - d - 1)²(n - d - 3)). Count an intercept as one more feature, which is
     right to first order for the symmetric interval.
 
-    >>> LeastSquares(5).moments(106).mean_square
-    0.05
+    Examples:
+        >>> LeastSquares(5).moments(106).mean_square
+        0.05
     """
 
     n_features: int
@@ -88,8 +89,9 @@ class PowerLaw:
     The paper gives the decay of kernel regression (`kernel_decay`) and of networks (`network_decay`).
     The constant depends on the problem, and `through` finds it from one known error.
 
-    >>> round(PowerLaw.through(n_train=100, mean_square=0.2, decay=0.5).moments(400).mean_square, 9)
-    0.1
+    Examples:
+        >>> round(PowerLaw.through(n_train=100, mean_square=0.2, decay=0.5).moments(400).mean_square, 9)
+        0.1
 
     Attributes:
         decay: β.
