@@ -1,12 +1,13 @@
 """Figures and warnings as people read them."""
 
+import contextlib
 import inspect
 import warnings
 from pathlib import Path
 
 from ._levels import Level
 
-_PACKAGE = str(Path(__file__).parent.parent)
+_NOT_THE_CALLER = (str(Path(__file__).parent.parent), contextlib.__file__)
 
 
 def percent(level: Level) -> str:
@@ -32,6 +33,6 @@ def number(value: float) -> str:
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the caller's own line, however deep in this package the cause was found."""
     frame, depth = inspect.currentframe(), 1
-    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame is not None and frame.f_code.co_filename.startswith(_NOT_THE_CALLER):
         frame, depth = frame.f_back, depth + 1
     warnings.warn(message, category, stacklevel=depth)
