@@ -6,12 +6,14 @@ from importlib import import_module
 from zipfile import ZipFile
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from fixtures.make_model_files import FOLDER, answers, fitted_models
 from sklearn.base import BaseEstimator
 
 import tightsplit
+from tightsplit.cli import main
 from tightsplit.io import ModelFileError, load, load_metadata, save
 from tightsplit.io._model_archive import Archive
 from tightsplit.io._model_parts import parts
@@ -62,6 +64,18 @@ def test_a_released_file_opens_and_answers_as_it_did(path, fresh):
                 assert attributes(part) >= today.get(type(part), set()), type(part)
         return
     assert f"scikit-learn=={saved_with}" in refusal
+
+
+@pytest.mark.parametrize("folder", sorted(FOLDER.glob("*/command_line")), ids=lambda path: path.parent.name)
+def test_a_released_command_line_file_reads_tables_as_it_did(folder, tmp_path, capsys):
+    model, output = folder / "homes.model", tmp_path / "intervals.csv"
+    if main(["predict", str(model), str(folder / "rows.csv"), "--output", str(output)]) == 0:
+        pd.testing.assert_frame_equal(pd.read_csv(output), pd.read_csv(folder / "intervals.csv"), rtol=1e-7)
+    else:
+        with ZipFile(model) as zipped:
+            saved_with = json.loads(zipped.read("tightsplit.json"))["versions"]["scikit-learn"]
+        assert saved_with != sklearn.__version__
+        assert f"scikit-learn=={saved_with}" in capsys.readouterr().err
 
 
 def test_each_kind_of_model_has_a_file(fresh):
