@@ -10,7 +10,7 @@ from ._arrays import BoolArray, FloatArray, IntArray, finite_vector, require_len
 from ._calibration import Calibration, InfiniteIntervalWarning, Thresholds, widen
 from ._coverage_law import calibration_size_for_tolerance, coverage_bounds, coverage_range
 from ._cross_selection import cross_bounds, cross_coverage
-from ._labels import Labels, encode_labels, require_constant_within
+from ._labels import Labels, encode_labels, order_by_code, require_constant_within
 from ._levels import Level, Levels, as_fraction, as_levels, as_tail_share, is_single_level
 from ._messages import number, percent, warn
 from ._ranks import conformal_rank, covered_placements, interval_ranks, least_calibration_size, tail_levels
@@ -48,6 +48,7 @@ __all__ = [
     "is_single_level",
     "least_calibration_size",
     "number",
+    "order_by_code",
     "percent",
     "rank_weights",
     "require_constant_within",

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._arrays import BoolArray, FloatArray, IntArray, finite_vector, require_length, require_rows
-from ._labels import Labels, encode_labels
+from ._labels import Labels, encode_labels, order_by_code
 from ._levels import Level, Levels, as_levels, as_tail_share
 from ._messages import percent, warn
 from ._ranks import interval_ranks, least_calibration_size, tail_levels
@@ -89,7 +89,7 @@ class Calibration:
             codes, labels = encode_labels(strata, "strata")
             require_length(codes, len(values), "strata")
             sizes = np.bincount(codes, minlength=len(labels))
-            order = np.argsort(codes.astype(np.min_scalar_type(len(labels))), kind="stable")  # a radix sort
+            order = order_by_code(codes, len(labels))
             values, masses = values[order], None if masses is None else masses[order]
         for block in _blocks(sizes):
             if masses is not None:

@@ -18,6 +18,11 @@ class Labels(NamedTuple):
         return Labels(self.codes[rows], self.names)
 
 
+def order_by_code(codes: IntArray, n_codes: int) -> IntArray:
+    """The stable order of codes from 0 to `n_codes`. In a narrow type numpy takes its radix sort."""
+    return np.argsort(codes.astype(np.min_scalar_type(n_codes)), kind="stable")
+
+
 def require_constant_within(groups: IntArray, codes: IntArray, problem: str) -> None:
     """Raise `problem`, naming a row, if some group holds two different codes."""
     code_of = np.empty(groups.max() + 1, dtype=np.int64)

@@ -15,6 +15,7 @@ from ..core import (
     calibration_size_for_tolerance,
     effective_size,
     least_calibration_size,
+    order_by_code,
     warn,
 )
 from ..planning import (
@@ -178,7 +179,7 @@ def _pose(
     data: Dataset,
     order: RowOrder,
     wished: int,
-    runner: Callable[[Sequence[Split]], list[FloatArray | None]],
+    runner: PilotRunner,
 ) -> SplitProblem:
     n_units, share = order.n_units, request.lower_tail_share
     room = n_units if request.frozen else max(n_units - LEAST_TRAINING, 0)
@@ -220,7 +221,7 @@ def _serve_strata(strata: IntArray, needed: int, wished: int, most: int) -> tupl
     served = counts >= needed
     if not served.any():
         return np.full(len(strata), -1), wished
-    by_stratum = np.argsort(backwards.astype(np.min_scalar_type(len(counts))), kind="stable")
+    by_stratum = order_by_code(backwards, len(counts))
     last_wanted = (np.cumsum(counts) - counts + np.minimum(counts, wished) - 1)[served]
     return np.where(served[strata], strata, -1), max(wished, int(by_stratum[last_wanted].max()) + 1)
 

@@ -72,7 +72,7 @@ def tidy_inputs(tidy: TidyTable, later: Inputs) -> Inputs:
     for position, (kind, categories) in enumerate(zip(tidy.kinds_, tidy.categories_, strict=True)):
         column = Column(categories=tuple(categories[:_MOST_VALUES])) if categories else later.column(position)
         columns[position] = replace(column, dated=kind == "time")
-    named = tidy.columns_ != [str(position) for position in columns]
+    named = hasattr(tidy, "feature_names_in_")
     return Inputs(len(columns), tidy.columns_ if named else None, columns)
 
 

@@ -14,7 +14,7 @@ from fractions import Fraction
 import numpy as np
 from scipy.special import gammaln
 
-from ..core import FloatArray, IntArray, conformal_rank
+from ..core import FloatArray, IntArray, conformal_rank, order_by_code
 
 
 def tail_excess(n_calibration: IntArray, level: Fraction, tail_index: float) -> FloatArray:
@@ -38,7 +38,7 @@ def mean_over_strata(cost_by_size: FloatArray, strata: IntArray) -> FloatArray:
     backwards = strata[::-1] + 1
     counts = np.bincount(backwards)
     arrival = np.empty(len(backwards), dtype=np.int64)
-    order = np.argsort(backwards.astype(np.min_scalar_type(len(counts))), kind="stable")
+    order = order_by_code(backwards, len(counts))
     arrival[order] = np.arange(len(backwards)) - np.repeat(np.cumsum(counts) - counts, counts)
     counts[0] = 0
     finite = np.isfinite(cost_by_size)

@@ -9,14 +9,13 @@ import numpy as np
 from ..core import FloatArray
 from ._constant import Absolute
 from ._correction import Correction
-from ._features import Features
+from ._features import LARGEST_TO_SQUARE, Features
 from ._judging import Judge
 from ._local import Inputs, LearnedShape, ModelScaled
 from ._protocol import Frame, HeldOut, IntervalShape, TrainingRows
 from ._spread import SpreadForest, side_scales
 
 _LEAST_UNITS = 12
-_LARGEST_VALUE = 1e150
 _LEAST_ROWS_FOR_AUTO = 40
 _POWERS = (0.0, 0.5, 0.75, 1.0, 1.25)
 _SIDEDNESS = 0.7
@@ -103,7 +102,7 @@ def _best_of(rows: TrainingRows, names: tuple[str, ...], must_beat_absolute: boo
         return Absolute(
             reason="The model could not be fitted on parts of the rows, which learning a shape takes."
         )
-    if not np.abs([held_out.y, held_out.prediction]).max() < _LARGEST_VALUE:
+    if not np.abs([held_out.y, held_out.prediction]).max() < LARGEST_TO_SQUARE:
         return Absolute(reason="The values are too large to square.")
     features, held_out = Features.for_errors(held_out, rows.columns())
     if held_out.units[-1] + 1 < _LEAST_UNITS or not held_out.residuals.any():

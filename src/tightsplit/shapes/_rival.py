@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core import FloatArray, IntArray
 from ._correction import blend_weights
-from ._features import Features
+from ._features import LARGEST_TO_SQUARE, Features
 from ._kernel import quick_kernel
 
 _LEAST_UNITS = 8
@@ -26,7 +26,7 @@ def rival_residuals(
     columns: list[int] | None,
 ) -> FloatArray:
     """A pilot's test residuals after a correction learned from its training rows X, y and `columns`."""
-    if units[-1] + 1 < _LEAST_UNITS or not 0 < np.ptp(y) < 1e150:
+    if units[-1] + 1 < _LEAST_UNITS or not 0 < np.ptp(y) < LARGEST_TO_SQUARE:
         return residuals
     features = Features.learn(X, y[:, None], columns)
     if not features.n_columns:

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.tree import ExtraTreeRegressor
 
-from ..core import FloatArray, IntArray
+from ..core import FloatArray, IntArray, order_by_code
 
 _FOLDS = 3
 _ROUNDS = 10
@@ -89,7 +89,7 @@ def side_scales(estimates: FloatArray, power: float, sidedness: float) -> tuple[
 
 def _leaf_table(nodes: IntArray, sorted_errors: FloatArray, tail: float, n_nodes: int) -> FloatArray:
     counts = np.bincount(nodes, minlength=n_nodes)
-    by_leaf = sorted_errors[np.argsort(nodes.astype(np.min_scalar_type(n_nodes)), kind="stable")]
+    by_leaf = sorted_errors[order_by_code(nodes, n_nodes)]
     ends, skipped = np.cumsum(counts), (tail * counts).astype(np.int64)
     low, high = by_leaf.take([ends - counts + skipped, ends - 1 - skipped], mode="clip")
     return np.column_stack(
