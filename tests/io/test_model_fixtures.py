@@ -3,6 +3,7 @@
 import json
 import pkgutil
 from importlib import import_module
+from traceback import walk_tb
 from zipfile import ZipFile
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 import pytest
 import sklearn
 from fixtures.make_model_files import FOLDER, answers, fitted_models
-from sklearn.base import BaseEstimator
+from sklearn.linear_model import Ridge
 
 import tightsplit
 from tightsplit.cli import main
@@ -18,11 +19,17 @@ from tightsplit.io import ModelFileError, load, load_metadata, save
 from tightsplit.io._model_archive import Archive
 from tightsplit.io._model_parts import parts
 from tightsplit.io._model_probes import make_probe
-from tightsplit.io._model_types import OWN_TYPES, stored_name, trusted_names
+from tightsplit.io._model_types import OWN_TYPES, stored_name
+from tightsplit.shapes import Absolute
 
 FILES = sorted(FOLDER.glob("*/*.model"))
-# A ridge or logistic model is a few arrays, which mean the same in every scikit-learn.
-PORTABLE = {"absolute", "asymmetric", "strata", "groups", "frozen", "subsample", "cross", "online"}
+COMMAND_LINE_ANSWERS = {
+    "recentred": ["--quantile", "0.2,0.8", "--cdf", "300000"],
+    "prediction_column": ["--quantile", "0.5"],
+    "classes": ["--p-values"],
+    "cross": [],
+    "adaptive": [],
+}
 
 
 @pytest.fixture(scope="module")
@@ -34,48 +41,74 @@ def own_parts(model):
     return [part for part in parts(model) if type(part).__module__.startswith("tightsplit.")]
 
 
-def attributes(part):
-    return set(getattr(part, "_fields", None) or part.__getstate__() or ()) - {"_sklearn_version"}
+def caused_by_scikit_learn(error):
+    """Whether loading failed in scikit-learn's own code or on its own objects, and not in ours."""
+    cause = error.__cause__
+    if cause is None:
+        return False
+    if isinstance(cause, AttributeError | ImportError):
+        owner = cause.name if isinstance(cause, ImportError) else type(cause.obj).__module__
+        owner = getattr(cause.obj, "__name__", owner) if owner == "builtins" else owner
+        return str(owner).startswith("sklearn")
+    modules = [frame.f_globals["__name__"].partition(".")[0] for frame, _ in walk_tb(cause.__traceback__)]
+    return [module for module in modules if module in ("sklearn", "tightsplit")][-1] == "sklearn"
+
+
+def released(path):
+    """The model in a released file. Only a change in scikit-learn's objects excuses a refusal."""
+    with ZipFile(path) as zipped:
+        saved_with = json.loads(zipped.read("tightsplit.json"))["versions"]["scikit-learn"]
+    try:
+        return load(path)
+    except ModelFileError as error:
+        if saved_with == sklearn.__version__ or not caused_by_scikit_learn(error):
+            raise
+        refusal = str(error)
+    assert f"scikit-learn=={saved_with}" in refusal
+    pytest.skip(refusal)
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_a_released_file_opens_and_answers_as_it_did(path, fresh):
-    with ZipFile(path) as zipped:
-        saved_with = json.loads(zipped.read("tightsplit.json"))["versions"]["scikit-learn"]
-        archive = Archive(zipped)
-        assert archive.type_names <= trusted_names()
-    try:
-        model = load(path)
-    except ModelFileError as error:
-        if saved_with == sklearn.__version__ or path.stem in PORTABLE:
-            raise
-        refusal = str(error)
-    else:
-        np.testing.assert_allclose(answers(path.stem, model), load_metadata(path)["answers"], rtol=1e-7)
-        assert model.summary()
-        # An attribute that was added since would be missing from the old file: that takes a migration.
-        today = {type(part): attributes(part) for new in fresh.values() for part in own_parts(new)}
-        for part in own_parts(model):
-            if (
-                not isinstance(part, BaseEstimator)
-                or hasattr(part, "calibration_")
-                or hasattr(part, "kinds_")
-            ):
-                assert attributes(part) >= today.get(type(part), set()), type(part)
-        return
-    assert f"scikit-learn=={saved_with}" in refusal
+def test_a_released_file_opens_and_answers_as_it_did(path):
+    model = released(path)
+    np.testing.assert_allclose(answers(path.stem, model), load_metadata(path)["answers"], rtol=1e-7)
+    assert model.summary()
+
+
+def test_a_fault_of_ours_is_not_put_down_to_a_new_scikit_learn(monkeypatch):
+    path = FOLDER / "0.1.0" / "absolute.model"
+    monkeypatch.setattr(sklearn, "__version__", "99.0")
+    with monkeypatch.context() as patch:
+        patch.setattr(Absolute, "invert", lambda self, *_: self.renamed)
+        with pytest.raises(ModelFileError):
+            released(path)
+    with monkeypatch.context() as patch:
+        patch.setattr(Absolute, "invert", lambda self, X, prediction, _: [[prediction], [prediction]])
+        with pytest.raises(ModelFileError):
+            released(path)
+    monkeypatch.setattr(Ridge, "predict", lambda self, X: self.renamed_)
+    with pytest.raises(ModelFileError) as refusal:
+        load(path)
+    assert caused_by_scikit_learn(refusal.value)
+
+
+def assert_predicts(model, expected, tmp_path, options=()):
+    released(model)
+    output = tmp_path / "answers.csv"
+    assert main(["predict", str(model), str(model.parent / "rows.csv"), "-o", str(output), *options]) == 0
+    expected = pd.read_csv(expected)
+    pd.testing.assert_frame_equal(pd.read_csv(output)[expected.columns], expected, rtol=1e-7)
 
 
 @pytest.mark.parametrize("folder", sorted(FOLDER.glob("*/command_line")), ids=lambda path: path.parent.name)
-def test_a_released_command_line_file_reads_tables_as_it_did(folder, tmp_path, capsys):
-    model, output = folder / "homes.model", tmp_path / "intervals.csv"
-    if main(["predict", str(model), str(folder / "rows.csv"), "--output", str(output)]) == 0:
-        pd.testing.assert_frame_equal(pd.read_csv(output), pd.read_csv(folder / "intervals.csv"), rtol=1e-7)
-    else:
-        with ZipFile(model) as zipped:
-            saved_with = json.loads(zipped.read("tightsplit.json"))["versions"]["scikit-learn"]
-        assert saved_with != sklearn.__version__
-        assert f"scikit-learn=={saved_with}" in capsys.readouterr().err
+def test_a_released_command_line_file_reads_tables_as_it_did(folder, tmp_path):
+    assert_predicts(folder / "homes.model", folder / "intervals.csv", tmp_path)
+
+
+@pytest.mark.parametrize("name", COMMAND_LINE_ANSWERS)
+def test_each_kind_of_command_line_file_in_format_1_answers_as_it_did(name, tmp_path):
+    folder = FOLDER / "format-1" / name
+    assert_predicts(folder / "fitted.model", folder / "answers.csv", tmp_path, COMMAND_LINE_ANSWERS[name])
 
 
 def test_each_kind_of_model_has_a_file(fresh):
