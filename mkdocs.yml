@@ -41,6 +41,7 @@ nav:
   - From MAPIE or crepes: migrating.md
   - Python:
       - intervals.md
+      - own-model.md
       - split.md
       - shapes.md
       - settings.md
@@ -59,4 +60,5 @@ nav:
       - theory.md
       - paper.md
   - benchmarks.md
+  - architecture.md
   - api.md

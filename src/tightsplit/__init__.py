@@ -2,8 +2,8 @@
 
 Rows flow one way, and each step has its own package:
 
-    table -> shuffle -> plan -> train, learn shape -> calibrate -> intervals -> audit, report
-    io                  planning      shapes          core        estimators   audit  report
+    table -> columns -> shuffle, plan -> train   -> learn the shape  -> calibrate   -> intervals
+    io       columns    planning         fitting    shapes, learners    calibration    estimators
 
 One rule keeps the guarantee exact: everything that is chosen or learned comes from rows that end
 up in training. Calibration rows are read once, for their scores.
@@ -12,26 +12,29 @@ up in training. Calibration rows are read once, for their scores.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 if TYPE_CHECKING:
-    from .core import InfiniteIntervalWarning, conformal_rank
-    from .estimators import (
-        ConformalClassifier,
-        ConformalRegressor,
-        CrossConformalRegressor,
-        OnlineConformalRegressor,
-        TrainingRowsWarning,
-        plan_split,
-    )
-    from .io import load, save
-    from .planning import SplitPlan
+    from ._errors import InputError
+    from .calibration._guarantee import Guarantee
+    from .calibration._residual_checks import TrainingRowsWarning
+    from .core._calibration import InfiniteIntervalWarning
+    from .core._ranks import conformal_rank
+    from .estimators._classifier import ConformalClassifier
+    from .estimators._cross_conformal import CrossConformalRegressor
+    from .estimators._online import OnlineConformalRegressor
+    from .estimators._plan_split import plan_split
+    from .estimators._regressor import ConformalRegressor
+    from .io.model_files._file import load, save
+    from .planning._plan import SplitPlan
 
 __all__ = [
     "ConformalClassifier",
     "ConformalRegressor",
     "CrossConformalRegressor",
+    "Guarantee",
     "InfiniteIntervalWarning",
+    "InputError",
     "OnlineConformalRegressor",
     "SplitPlan",
     "TrainingRowsWarning",
@@ -42,12 +45,15 @@ __all__ = [
 ]
 
 _PACKAGES = (
-    "audit", "balance", "core", "diagnostics", "estimators", "experiments", "io", "metrics", "planning",
-    "report", "shapes", "theory",
+    "audit", "balance", "calibration", "core", "diagnostics", "estimators", "experiments", "io", "learners",
+    "metrics", "planning", "report", "shapes", "theory",
 )  # fmt: skip
 _HOME = dict.fromkeys(__all__, "estimators") | {
     "InfiniteIntervalWarning": "core",
     "conformal_rank": "core",
+    "Guarantee": "calibration",
+    "InputError": "_errors",
+    "TrainingRowsWarning": "calibration._residual_checks",
     "SplitPlan": "planning",
     "load": "io",
     "save": "io",

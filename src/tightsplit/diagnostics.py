@@ -17,16 +17,11 @@ from scipy.special import betaincinv
 
 from . import metrics
 from .audit import as_verdicts, covered_rows
-from .core import (
-    FloatArray,
-    InfiniteIntervalWarning,
-    IntArray,
-    Levels,
-    as_fraction,
-    as_levels,
-    finite_vector,
-    require_length,
-)
+from .core._arrays import FloatArray, IntArray, finite_vector, require_length
+from .core._calibration import InfiniteIntervalWarning
+from .core._levels import Levels, as_fraction, as_levels
+from .core._rows import Rows
+from .estimators._base import ConformalEstimator
 
 __all__ = [
     "Bins",
@@ -206,15 +201,21 @@ def coverage_by_width(y: ArrayLike, intervals: ArrayLike, **options: Any) -> Cov
 
 
 def coverage_by_level(
-    model: Any, X: Any, y: Any, levels: Levels | None = None, *, certainty: float = 0.95, **conditions: Any
+    model: ConformalEstimator,
+    X: Rows | None,
+    y: Any,
+    levels: Levels | None = None,
+    *,
+    certainty: float = 0.95,
+    **conditions: Any,
 ) -> CoverageTable:
     """The coverage of a fitted regressor's intervals, or a classifier's sets, at each level.
 
-    `conditions` are `strata` and `likelihood_ratio`, if the model needs them. The table's labels are the
+    `conditions` are the keywords in the model's `conditions_`, such as `strata`. The table's labels are the
     levels. A level that the calibration is too small for has infinite bounds, which cover every row.
     """
     if levels is None:
-        levels = [level for level in _LEVELS if level >= 0.5 or hasattr(model, "plan_")]  # CV+ starts at 1/2
+        levels = [level for level in _LEVELS if level >= 0.5 or model.guarantee_.method != "cross"]
     exact = as_levels(levels)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", InfiniteIntervalWarning)

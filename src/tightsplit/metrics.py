@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .core import BoolArray, FloatArray, Levels, as_levels, finite_vector, require_length
+from .core._arrays import BoolArray, FloatArray, finite_vector, require_length
+from .core._levels import Levels, as_levels
 
 __all__ = [
     "coverage",

@@ -130,7 +130,7 @@ def test_ignoring_groups_or_weights_fails(condition):
 
 def test_a_calibration_swapped_after_fitting_fails():
     model = fitted(interval_shape="asymmetric")
-    model.calibration_ = replace(model.calibration_, tail_share="1/5")
+    model.calibrated_ = replace(model.calibrated_, scores=replace(model.calibration_, tail_share="1/5"))
     assert not audit_model(model).matches_model
 
 

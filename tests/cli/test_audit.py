@@ -119,7 +119,7 @@ def test_a_wrong_calibration_in_a_model_file_fails(run):
     fitted = ConformalRegressor(Ridge(), split=0.5, interval_shape="asymmetric").fit(
         rows[["size"]], rows.price
     )
-    fitted.calibration_ = replace(fitted.calibration_, tail_share=None)
+    fitted.calibrated_ = replace(fitted.calibrated_, scores=replace(fitted.calibration_, tail_share=None))
     save(fitted, "model")
     assert load("model").calibration_.tail_share is None
     assert run("model")[0] == 3

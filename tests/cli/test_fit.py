@@ -172,7 +172,7 @@ def test_the_table_is_commented_on(tmp_path):
     for words in (
         "Dropped 3 rows",
         "no values in the training rows: 'blank'",
-        "--missing=-999",
+        "--missing='-999'",
         "'visit' counts",
     ):
         assert words in " ".join(result["table_notes"])
@@ -191,7 +191,7 @@ def test_the_table_is_commented_on(tmp_path):
         ("-t price --level 90", "--level must be strictly between 0 and 1"),
         ("-t price --split half", "--split must be auto"),
         ("-t price --param alpah=1", "Did you mean alpha"),
-        ("-t price --param cv=often", "--param cv must be"),
+        ("-t price --param cv=often", "'cv' parameter of RidgeCV must be"),
         ("-t price --lower-bound 5 --upper-bound 1", "--lower-bound must be less than --upper-bound"),
         ("-t price --cv 5 --strata shop", "--strata does not go with --cv"),
         ("-t price --per-class", "pass --task classification"),

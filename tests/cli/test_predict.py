@@ -19,8 +19,8 @@ def model(tmp_path_factory):
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr("tightsplit.io._table._TEXT_CHUNK_CELLS", 60)
-    monkeypatch.setattr("tightsplit.io._table._TYPED_CHUNK_CELLS", 60)
+    monkeypatch.setattr("tightsplit.io.tables._table._TEXT_CHUNK_CELLS", 60)
+    monkeypatch.setattr("tightsplit.io.tables._table._TYPED_CHUNK_CELLS", 60)
 
 
 def test_columns_are_read_by_name_and_copied_as_they_were(model, tmp_path):
@@ -63,7 +63,7 @@ def test_any_format_streams_to_any_other_in_order(model, tmp_path, source, outpu
 
 
 def test_memory_does_not_grow_with_the_file(model, tmp_path, monkeypatch):
-    monkeypatch.setattr("tightsplit.io._table._TEXT_CHUNK_CELLS", 6000)
+    monkeypatch.setattr("tightsplit.io.tables._table._TEXT_CHUNK_CELLS", 6000)
     peaks = []
     for n_rows in (4000, 24_000):
         data = saved(sales(n_rows), tmp_path / "new.csv")

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from cli.commands import QUICK, attempt, fit, refusal, run, sales, saved
 
-from tightsplit.cli._seen import digest_rows, require_unseen
 from tightsplit.io import TableError, load
+from tightsplit.io.tables._recipe import Recipe
 
 BOUNDS = ["prediction", "lower", "upper"]
 
@@ -74,17 +74,17 @@ def test_audit_refuses_the_rows_of_the_fit_in_any_order_or_company(model, tmp_pa
 def test_rows_that_repeat_by_nature_are_not_taken_for_those_of_the_fit(n_values):
     rng = np.random.default_rng(0)
     old, new = (pd.DataFrame(rng.integers(n_values, size=(1000, 2)).astype(float)) for _ in range(2))
-    digest = digest_rows(old[[0]], old[1])
-    assert require_unseen("t", digest, new[[0]], new[1]) == []
+    recipe = Recipe([]).having_seen("fit", old[[0]], old[1])
+    assert recipe.require_unseen("t", new[[0]], new[1]) == []
     with pytest.raises(TableError, match="was given these rows"):
-        require_unseen("t", digest, old[[0]], old[1])
+        recipe.require_unseen("t", old[[0]], old[1])
 
 
 def test_a_large_table_has_a_small_digest_that_measures_the_overlap():
     rows = pd.DataFrame({"x": np.arange(300_000.0)})
-    digest = digest_rows(rows[:200_000], rows.x[:200_000])
-    assert len(json.dumps(digest)) < 90_000
-    (remark,) = require_unseen("t", digest, rows[195_000:], rows.x[195_000:])
+    recipe = Recipe([]).having_seen("fit", rows[:200_000], rows.x[:200_000])
+    assert len(json.dumps(recipe.digests)) < 90_000
+    (remark,) = recipe.require_unseen("t", rows[195_000:], rows.x[195_000:])
     assert re.search("about [45]% of these rows", remark)  # 4.8%, with a standard error of 0.2%
 
 

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tightsplit import InfiniteIntervalWarning
-from tightsplit.core import Calibration, tail_levels
+from tightsplit.core import Calibration
+from tightsplit.core._ranks import tail_levels
 
 pytestmark = pytest.mark.filterwarnings("ignore::tightsplit.InfiniteIntervalWarning")
 levels = st.fractions(Fraction(1, 10), Fraction(19, 20), max_denominator=20)

@@ -9,13 +9,13 @@ from scipy import stats
 
 from tightsplit import conformal_rank
 from tightsplit.core import (
-    as_fraction,
     calibration_size_for_tolerance,
     coverage_bounds,
     coverage_range,
     interval_ranks,
     least_calibration_size,
 )
+from tightsplit.core._levels import as_fraction
 
 levels = st.fractions(Fraction(1, 200), Fraction(199, 200), max_denominator=1000)
 shares = st.none() | st.fractions(0, 1, max_denominator=20)

@@ -17,8 +17,8 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
 from tightsplit import ConformalClassifier, InfiniteIntervalWarning, conformal_rank
+from tightsplit.columns._hashes import row_draws
 from tightsplit.estimators import table_pipeline
-from tightsplit.estimators._draws import row_draws
 from tightsplit.planning import SplitChoice
 from tightsplit.shapes import APS, LAC, RAPS
 
@@ -305,7 +305,7 @@ def test_documents_in_a_list():
         (
             {"estimator": FrozenEstimator(Oracle().fit(np.eye(4)))},
             ["0", "1"] * 10,
-            "knows none of the labels",
+            "knows none of these labels",
         ),
     ],
 )

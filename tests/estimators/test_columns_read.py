@@ -17,7 +17,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from support import FirstColumn, curved_data
 
 from tightsplit import ConformalRegressor
-from tightsplit.estimators._columns_read import columns_read
+from tightsplit.fitting._columns_read import columns_read
 
 
 def table(n=200):

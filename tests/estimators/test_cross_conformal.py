@@ -25,7 +25,8 @@ from sklearn.tree import ExtraTreeRegressor
 from sklearn.utils.estimator_checks import check_estimator
 
 from tightsplit import ConformalRegressor, CrossConformalRegressor, InfiniteIntervalWarning, conformal_rank
-from tightsplit.core import cross_bounds, cross_coverage, widen
+from tightsplit.core._calibration import widen
+from tightsplit.core._cross_selection import cross_bounds, cross_coverage
 from tightsplit.estimators import _cross_conformal, table_pipeline
 from tightsplit.metrics import coverage
 

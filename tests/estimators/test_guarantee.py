@@ -17,7 +17,8 @@ from sklearn.tree import DecisionTreeRegressor
 from support import SHAPES, FirstColumn, assert_follows_coverage_law, calibrated_on, curved_data, linear_data
 
 from tightsplit import ConformalRegressor, InfiniteIntervalWarning, metrics, plan_split
-from tightsplit.estimators import TrainingRowsWarning, table_pipeline
+from tightsplit.calibration._residual_checks import TrainingRowsWarning
+from tightsplit.estimators import table_pipeline
 from tightsplit.shapes import Asymmetric, QuantileModels, Scaled
 
 LEVELS = ["0.7", "0.8", "0.85", "0.9", "0.95", "0.99"]

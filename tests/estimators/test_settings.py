@@ -174,9 +174,9 @@ ONES, PAIRS = np.ones(100), np.arange(100) // 2
 @pytest.mark.parametrize(
     ("options", "at_fit", "at_predict", "message"),
     [
-        ({}, {"likelihood_ratio": ONES}, {}, "both to fit and for the new rows"),
-        ({}, {}, {"likelihood_ratio": ONES}, "both to fit and for the new rows"),
-        ({}, {"groups": PAIRS}, {"likelihood_ratio": ONES}, "both to fit and for the new rows"),
+        ({}, {"likelihood_ratio": ONES}, {}, "both when calibrating and for the new rows"),
+        ({}, {}, {"likelihood_ratio": ONES}, "both when calibrating and for the new rows"),
+        ({}, {"groups": PAIRS}, {"likelihood_ratio": ONES}, "both when calibrating and for the new rows"),
         ({}, {"strata": ONES}, {}, "strata both when"),
         ({}, {}, {"strata": ONES}, "strata both when"),
         ({}, {"strata": ONES}, {"strata": [1]}, "100 rows but 1 labels"),

@@ -2,6 +2,7 @@
 
 import json
 from copy import deepcopy
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
@@ -15,9 +16,10 @@ from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeRegressor
 
 from tightsplit import ConformalRegressor
-from tightsplit.io import ModelFileError, _model_probes, load
-from tightsplit.io._model_archive import Archive
-from tightsplit.io._model_parts import with_stand_ins
+from tightsplit.io import ModelFileError, load
+from tightsplit.io.model_files._format2 import Writer
+from tightsplit.io.model_files._probes import Probe
+from tightsplit.learners._trees import Trees, UnsafeStructureError
 
 X, _, Y = table(120)
 CLASSES = np.digitize(Y, [1.5, 3])
@@ -36,14 +38,15 @@ NEIGHBOURS = KNeighborsClassifier().fit(X, CLASSES)
 @pytest.fixture
 def refused(tmp_path, monkeypatch):
     """Checks that a part loads as it is, and is refused once changed, wherever in the model it lies."""
-    monkeypatch.setattr(_model_probes, "_answers", lambda *_: pytest.fail("It predicted."))
+    monkeypatch.setattr(Probe, "holds_for", lambda *_: pytest.fail("It predicted."))
 
     def write(part, probe):
         host = deepcopy(HOST)
-        host.shape_.held = {"deep": [part]}
-        with (tmp_path / "the.model").open("wb") as stream:
-            header = json.dumps({"format": 1, "versions": {}, "metadata": {}})
-            Archive.of(with_stand_ins({"model": host, "probe": probe})).write(stream, header)
+        host.shape_.candidate_widths = {"deep": [part]}
+        with ZipFile(tmp_path / "the.model", "w") as zipped:
+            zipped.writestr("tightsplit.json", json.dumps({"format": 2, "versions": {}, "metadata": {}}))
+            for name, content in Writer({"model": host, "probe": probe}).members.items():
+                zipped.writestr(name, content)
         return tmp_path / "the.model"
 
     def check(part, change, message="out of range"):
@@ -51,7 +54,7 @@ def refused(tmp_path, monkeypatch):
         part = deepcopy(part)
         change(part)
         with pytest.raises(ModelFileError, match=f"damaged or was tampered with.*{message}"):
-            load(write(part, {"answers": {}}))
+            load(write(part, Probe((), {})))
 
     return check
 
@@ -138,3 +141,13 @@ def test_sizes_that_disagree(refused, model, attribute, value, message):
 
 def test_sparse_indices(refused):
     refused(csr_matrix(X), lambda matrix: matrix.indices.put(0, 99))
+
+
+@pytest.mark.parametrize(("field", "value"), [("left", 10**6), ("right", 0), ("feature", 2), ("feature", -2)])
+def test_our_own_trees(field, value):
+    trees = Trees.of([TREE])
+    np.testing.assert_array_equal(next(trees.leaves(X)), TREE.apply(X))
+    broken = Trees.of([TREE])
+    getattr(broken, field)[0] = value
+    with pytest.raises(UnsafeStructureError, match="out of range"):
+        next(broken.leaves(X))

@@ -27,9 +27,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, SVR
 
 from tightsplit import ConformalClassifier, ConformalRegressor, load, save
-from tightsplit.cli._families import column_model, family_model
-from tightsplit.io import ModelFileError, _model_file, load_metadata
-from tightsplit.io._model_probes import _as_input, make_probe
+from tightsplit.cli._models import named_model
+from tightsplit.io import ModelFileError, load_metadata
+from tightsplit.io.model_files import _file
+from tightsplit.io.model_files._probes import as_input, make_probe
+from tightsplit.learners._models import ColumnOutputs
 
 X, FRAME, Y = table(120)
 CLASSES = np.array(["low", "middle", "high"])[np.digitize(Y, [1.5, 3])]
@@ -81,14 +83,14 @@ class Picky(RegressorMixin, BaseEstimator):
 @pytest.mark.parametrize("classify", [False, True])
 @pytest.mark.parametrize("family", ["linear", "boosting", "forest", "neighbours", "kernel", "mlp"])
 def test_every_family_of_the_command_line(family, classify, path):
-    pipeline = family_model(family, SMALL.get(family, []), classify=classify, dates=["day"])
+    pipeline = named_model(family, SMALL.get(family, []), classify=classify)
     model = (
         ConformalClassifier(pipeline, split=0.5).fit(FRAME, CLASSES) if classify else fitted(pipeline, FRAME)
     )
     save(model, path)
     method = "predict_set" if classify else "predict_interval"
     np.testing.assert_array_equal(getattr(load(path), method)(FRAME), getattr(model, method)(FRAME))
-    telling = make_probe(model)["answers"]["predict_proba" if classify else "predict"]
+    telling = make_probe(model).answers["predict_proba" if classify else "predict"]
     assert len(np.unique(telling, axis=0)) >= 3
 
 
@@ -97,7 +99,7 @@ def on_columns(*steps):
 
 
 USERS_MODELS = {
-    "prediction column": (column_model("a"), FRAME[["a"]]),
+    "prediction column": (ColumnOutputs(["a"]), FRAME[["a"]]),
     "named columns": (
         on_columns(
             (preprocessing.OneHotEncoder(), ["site"]),
@@ -142,7 +144,7 @@ def test_users_models_come_back_the_same_and_have_a_telling_probe(name, path):
     model = fitted(estimator, rows)
     save(model, path)
     np.testing.assert_array_equal(load(path).predict_interval(rows), model.predict_interval(rows))
-    assert len(np.unique(make_probe(model)["answers"]["predict"])) >= 4
+    assert len(np.unique(make_probe(model).answers["predict"])) >= 4
 
 
 @pytest.mark.parametrize(
@@ -201,7 +203,7 @@ def test_saving_leaves_the_model_as_it_was(path):
 
 
 def test_probe_rows_are_not_the_users():
-    made_up = _as_input(make_probe(fitted(KNeighborsRegressor())))
+    made_up = as_input((model := fitted(KNeighborsRegressor())).inputs_, make_probe(model).cells)
     assert not np.isin(made_up, X).any()
 
 
@@ -268,7 +270,11 @@ def test_a_file_that_is_cut_short_or_has_a_changed_byte_never_predicts_wrongly(p
 
 @pytest.mark.parametrize(
     ("member", "old", "new"),
-    [("tightsplit.json", '"format": 1', '"format": 99'), ("schema.json", "Absolute", "Novel")],
+    [
+        ("tightsplit.json", '"format": 2', '"format": 99'),
+        ("state.json", "Absolute", "Novel"),
+        ("state.json", '"version":1', '"version":9'),
+    ],
 )
 def test_a_newer_file(member, old, new, path):
     save(fitted(), path)
@@ -279,7 +285,7 @@ def test_a_newer_file(member, old, new, path):
 
 def test_a_file_past_the_limit_is_neither_written_nor_read(path, monkeypatch):
     save(fitted(), path)
-    monkeypatch.setattr(_model_file, "_MOST_BYTES", 1000)
+    monkeypatch.setattr(_file, "_MOST_BYTES", 1000)
     for attempt in (lambda: load(path), lambda: save(fitted(), path)):
         with pytest.raises(ModelFileError, match="once unpacked"):
             attempt()

@@ -1,8 +1,6 @@
 """Files from every release open whole, and every type that `fit` makes has a lasting name."""
 
 import json
-import pkgutil
-from importlib import import_module
 from traceback import walk_tb
 from zipfile import ZipFile
 
@@ -13,13 +11,9 @@ import sklearn
 from fixtures.make_model_files import FOLDER, answers, fitted_models
 from sklearn.linear_model import Ridge
 
-import tightsplit
 from tightsplit.cli import main
 from tightsplit.io import ModelFileError, load, load_metadata, save
-from tightsplit.io._model_archive import Archive
-from tightsplit.io._model_parts import parts
-from tightsplit.io._model_probes import make_probe
-from tightsplit.io._model_types import OWN_TYPES, stored_name
+from tightsplit.io.model_files._probes import make_probe
 from tightsplit.shapes import Absolute
 
 FILES = sorted(FOLDER.glob("*/*.model"))
@@ -35,10 +29,6 @@ COMMAND_LINE_ANSWERS = {
 @pytest.fixture(scope="module")
 def fresh():
     return fitted_models()
-
-
-def own_parts(model):
-    return [part for part in parts(model) if type(part).__module__.startswith("tightsplit.")]
 
 
 def caused_by_scikit_learn(error):
@@ -115,15 +105,6 @@ def test_each_kind_of_model_has_a_file(fresh):
     assert {path.stem for path in FILES} >= set(fresh)
 
 
-def test_every_fitted_type_is_in_a_file(fresh):
-    in_files = set()
-    for path in FILES:
-        with ZipFile(path) as zipped:
-            in_files |= Archive(zipped).type_names
-    fitted = {type(part) for model in fresh.values() for part in own_parts(model)}
-    assert {stored_name(kind.__module__, kind.__name__) for kind in fitted} <= in_files
-
-
 def test_every_kind_of_model_has_a_probe_and_comes_back_the_same(fresh, tmp_path):
     for name, model in fresh.items():
         assert make_probe(model) is not None, name
@@ -131,25 +112,6 @@ def test_every_kind_of_model_has_a_probe_and_comes_back_the_same(fresh, tmp_path
         loaded = load(tmp_path / name)
         assert answers(name, loaded) == answers(name, model), name
         assert loaded.summary() == model.summary()
-
-
-def test_every_estimator_shape_score_and_planner_has_a_lasting_name():
-    for package in (tightsplit.estimators, tightsplit.planning, tightsplit.shapes):
-        for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
-            for kind in vars(import_module(found.name)).values():
-                if not isinstance(kind, type) or kind.__module__ != found.name or kind.__name__[0] == "_":
-                    continue
-                stored = any(hasattr(kind, method) for method in ("fit", "invert", "choose", "sets"))
-                abstract = getattr(kind, "__abstractmethods__", None) or getattr(kind, "_is_protocol", False)
-                if stored and not abstract and kind.__name__ in package.__all__:
-                    assert stored_name(kind.__module__, kind.__name__).count(".") == 1
-
-
-@pytest.mark.parametrize("name", OWN_TYPES)
-def test_every_lasting_name_leads_to_a_type(name):
-    module, _, attribute = f"tightsplit.{OWN_TYPES[name]}".rpartition(".")
-    kind = getattr(import_module(module), attribute)
-    assert stored_name(kind.__module__, kind.__name__) == f"tightsplit.{name}"
 
 
 def test_files_hold_no_path_of_our_modules():

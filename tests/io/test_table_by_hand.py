@@ -1,5 +1,7 @@
 """Tables that people lay out and type by hand."""
 
+import re
+
 import pytest
 
 from tightsplit.io import TableError, read_table
@@ -38,7 +40,10 @@ def test_a_case_with_words_for_numbers_is_not_taken_for_units(read, row):
     ],
 )
 def test_totals_are_refused_wherever_they_stand(read, lines, skip):
-    with pytest.raises(TableError, match=f"row of totals. Leave it out with --skip-rows {skip},"):
+    with pytest.raises(
+        TableError,
+        match=re.escape(f"row of totals. Leave it out with skip_rows=[{skip.replace(',', ', ')}],"),
+    ):
         read([HEADER, *lines])
 
 

@@ -3,6 +3,7 @@ import gzip
 import io
 import sys
 import zipfile
+from dataclasses import asdict
 from datetime import date, datetime
 
 import numpy as np
@@ -12,7 +13,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tightsplit.io import Column, ColumnReader, ReadOptions, TableError, open_table, read_table
+from tightsplit.io import ReadOptions, TableError, read_table
+from tightsplit.io.tables._columns import Column, ColumnReader
+from tightsplit.io.tables._table import open_table
 
 ROWS = [
     ["code", "when", "town", "price", "share", "ok"],
@@ -98,30 +101,34 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, form):
 @pytest.mark.parametrize(
     ("content", "message", "options", "settled"),
     [
-        ('a,b\nx,2\nx,"1,500"\n', r"row 3.*'b'.*1500 or 1.5.*--decimal", {"decimal": "."}, [2, 1500]),
-        ("a\tb\nx\t2\nx\t1.500\n", r"row 3, column 'b'.*--decimal", {"decimal": "."}, [2, 1.5]),
-        ("a,b\nx,1\n".encode("utf-16-le"), "--encoding", {"encoding": "utf-16-le"}, [1]),
-        ("a;b\nx;2\nx;1.500\n", r"row 3, column 'b'.*--decimal", {"decimal": ","}, [2, 1500]),
-        ("a,b\nx,1\nx,2\n\nx,soon\n", r"row 5.*'soon'.*--missing", {"missing": ("soon",)}, [1, 2, None]),
-        ("a,b\nx,1\nx,2\nx,3+\n", r"row 4.*--categorical 'b'", {"categorical": ("B",)}, ["1", "2", "3+"]),
+        ('a,b\nx,2\nx,"1,500"\n', r"row 3.*'b'.*1500 or 1.5.*decimal", {"decimal": "."}, [2, 1500]),
+        ("a\tb\nx\t2\nx\t1.500\n", r"row 3, column 'b'.*decimal", {"decimal": "."}, [2, 1.5]),
+        ("a,b\nx,1\n".encode("utf-16-le"), "encoding", {"encoding": "utf-16-le"}, [1]),
+        ("a;b\nx;2\nx;1.500\n", r"row 3, column 'b'.*decimal", {"decimal": ","}, [2, 1500]),
+        ("a,b\nx,1\nx,2\n\nx,soon\n", r"row 5.*'soon'.*missing=", {"missing": ("soon",)}, [1, 2, None]),
+        ("a,b\nx,1\nx,2\nx,3+\n", r"row 4.*categorical=\['b'\]", {"categorical": ("B",)}, ["1", "2", "3+"]),
         ("a,b\nx,1\nx,2\nx,inf\n", r"row 4, column 'b'", {"missing": ("inf",)}, [1, 2, None]),
         ("a,b\nx,1\nx,2\nx,1_0\n", r"row 4, column 'b'", {"skip_rows": {4}}, [1, 2]),
-        ("a,b\nx,kg\nx,1\nx,2\n", r"row 2.*--skip-rows 2", {"skip_rows": {2}}, [1, 2]),
-        ("x,1\ny,2\n", r"row 1.*--no-header.*--names", {"names": ("a", "b")}, [1, 2]),
-        ("x,?\ny,2\nz,3\n", r"row 1.*--no-header", {"names": ("a", "b")}, [None, 2, 3]),
-        ("a,a\n1,2\n", r"row 1: columns 1 and 2 are both named 'a'.*--names", {"names": ("a", "b")}, [2]),
+        ("a,b\nx,kg\nx,1\nx,2\n", r"row 2.*skip_rows=\[2\]", {"skip_rows": {2}}, [1, 2]),
+        ("x,1\ny,2\n", r"row 1.*header_row=0.*names", {"names": ("a", "b")}, [1, 2]),
+        ("x,?\ny,2\nz,3\n", r"row 1.*header_row=0", {"names": ("a", "b")}, [None, 2, 3]),
+        ("a,a\n1,2\n", r"row 1: columns 1 and 2 are both named 'a'.*names", {"names": ("a", "b")}, [2]),
         ("a,b\nx,1\ny,2\nTotal,3\n", r"row 4, column 'a'.*totals", {"skip_rows": {4}}, [1, 2]),
-        ("a,b\nx,1\ny,2\nTotal,3\n", r"--categorical 'a'", {"categorical": ("a",)}, [1, 2, 3]),
+        ("a,b\nx,1\ny,2\nTotal,3\n", r"categorical=\['a'\]", {"categorical": ("a",)}, [1, 2, 3]),
         ("a,b,c\nx,1,1\nx,2\nx,3,3\nx,4,4\n", r"row 3: it has 2 cells", {"skip_rows": {3}}, [1, 3, 4]),
         ("a,b\nx,1\nx,y,2\nx,3\nx,4\n", r"row 3: it has 3 cells", {"skip_rows": {3}}, [1, 3, 4]),
-        ("a,b\nx,01/02/2024\n", r"row 2.*--date-order", {"date_order": "dmy"}, [datetime(2024, 2, 1)]),
+        ("a,b\nx,01/02/2024\n", r"row 2.*date_order", {"date_order": "dmy"}, [datetime(2024, 2, 1)]),
     ],
 )  # fmt: skip
 def test_what_is_ambiguous_names_its_place_and_the_option_that_settles_it(
     read, content, message, options, settled
 ):
-    with pytest.raises(TableError, match=rf"table\.csv.*{message}"):
+    with pytest.raises(TableError, match=rf"table\.csv.*{message}") as refusal:
         read(content)
+    error = refusal.value
+    assert "--" not in str(error)
+    assert options.keys() <= error.settings.keys()
+    assert f"row {error.row}" in str(error) or error.row is None
     assert read(content, **options)["b"] == settled
 
 
@@ -189,12 +196,12 @@ def test_accents_far_into_a_file_still_tell_its_encoding(read):
 
 
 def test_learned_types_read_a_later_file_by_name(read):
-    learned = [Column("Zip Code", "category").to_dict(), Column("t", "number").to_dict()]
+    learned = [asdict(Column("Zip Code", "category")), asdict(Column("t", "number"))]
     assert read("extra,T,zip_code\nx,1,113\n", learned) == {"Zip Code": ["113"], "t": [1]}
     with pytest.raises(TableError, match=r"lacks the columns 'Zip Code', 't'"):
         read("extra,other\nx,1\n", learned)
     with pytest.raises(TableError, match="lacks the column 'X'"):
-        read("x,other\n1,1\n", [Column("x", "number").to_dict(), Column("X", "number").to_dict()])
+        read("x,other\n1,1\n", [asdict(Column("x", "number")), asdict(Column("X", "number"))])
 
 
 @pytest.mark.parametrize(
@@ -222,7 +229,7 @@ def test_a_later_file_is_read_on_the_first_ones_scale_or_refused(tmp_path, read,
     with open_table(tmp_path / "first") as table:
         reader = ColumnReader(table, [Column("b", "date" if "2024" in first else "number")])
         reader.read(table.read())
-    learned = [reader.columns["b"].to_dict()]
+    learned = [asdict(reader.columns["b"])]
     if expected is None:
         with pytest.raises(TableError, match="row 2, column 'b'"):
             read(f'a,b\nx,"{later}"\n', learned)
@@ -235,7 +242,7 @@ def test_a_later_chunk_cannot_overturn_the_order_of_earlier_dates(tmp_path):
     with open_table(tmp_path / "t") as table:
         reader, cells = ColumnReader(table, [Column("b", "date", date_order="dmy")]), table.read()
         reader.read(cells[:1])
-        with pytest.raises(TableError, match=r"row 3.*--date-order"):
+        with pytest.raises(TableError, match=r"row 3.*date_order"):
             reader.read(cells[1:])
 
 
@@ -259,7 +266,7 @@ def test_workbooks_and_parquet_read_like_text(tmp_path):
 
     book.active.append(["two", "columns"])
     book.save(tmp_path / "t.xlsx")
-    with pytest.raises(TableError, match=r"'Sheet', 'Sales 2024'. Choose one with --sheet"):
+    with pytest.raises(TableError, match=r"'Sheet', 'Sales 2024'. Choose one with sheet"):
         read_table(tmp_path / "t.xlsx")
     for name in ("sales 2024", "2"):
         assert values(read_table(tmp_path / "t.xlsx", sheet=name)) == EXPECTED
@@ -288,11 +295,11 @@ def test_standard_input(monkeypatch):
 
 
 def test_too_large_a_table_is_refused_before_it_is_parsed(tmp_path, read, monkeypatch):
-    with pytest.raises(TableError, match=r"limit of 100 cells.*--max-cells"):
+    with pytest.raises(TableError, match=r"limit of 100 cells.*max_cells"):
         read("a,b\n" + "1,2\n" * 300 + '"never closed', max_cells=100)
     with zipfile.ZipFile(tmp_path / "t.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("sheet", " " * 2000)
-    monkeypatch.setattr("tightsplit.io._workbook.MAX_WORKBOOK_BYTES", 1000)
+    monkeypatch.setattr("tightsplit.io.tables._workbook.MAX_WORKBOOK_BYTES", 1000)
     with pytest.raises(TableError, match="unpacks to"):
         read_table(tmp_path / "t.xlsx")
 

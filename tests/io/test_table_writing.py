@@ -10,7 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tightsplit.io import TableError, atomic_write, output_format, table_writer
+from tightsplit.io import TableError
+from tightsplit.io._atomic import atomic_write
+from tightsplit.io.tables._writing import output_format, table_writer
 
 
 def write(path, *chunks):

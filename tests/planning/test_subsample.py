@@ -16,8 +16,9 @@ from sklearn.svm import SVR, LinearSVR
 
 from tightsplit import ConformalRegressor, plan_split
 from tightsplit.core import least_calibration_size
-from tightsplit.estimators import family_exponent, subsample_split
+from tightsplit.estimators import subsample_split
 from tightsplit.experiments import NadarayaWatsonRegressor, make_data
+from tightsplit.fitting._exponents import family_exponent
 from tightsplit.planning import SplitProblem, SubsamplePlanner
 from tightsplit.theory import NotApplicableError, extrapolate_share
 

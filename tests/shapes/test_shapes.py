@@ -9,8 +9,11 @@ from sklearn.linear_model import LinearRegression, Ridge
 from support import SHAPES, FirstColumn, assert_mean_within, curved_data, linear_data
 
 from tightsplit import ConformalRegressor, metrics
+from tightsplit.columns._description import InputColumns
+from tightsplit.columns._encoder import TableEncoder
+from tightsplit.columns._features import Features
 from tightsplit.core import Thresholds
-from tightsplit.shapes import Features, IntervalShape, QuantileModels, Scaled, TidyTable
+from tightsplit.shapes import IntervalShape, QuantileModels, Scaled
 
 
 def fitted(shape, X, y, estimator=None, **options):
@@ -122,11 +125,11 @@ def test_a_users_own_shape():
     assert_allclose(model.predict_interval([[4], [10]]), [[2, 8], [5, 20]])
 
 
-def test_tidy_table_keeps_codes_when_a_gap_turns_them_into_floats():
-    tidy = TidyTable().fit(pd.DataFrame({"code": pd.Categorical([7, 7, 8]), "size": [1, np.inf, 3]}))
+def test_a_description_keeps_codes_when_a_gap_turns_them_into_floats():
+    tidy = InputColumns.of(pd.DataFrame({"code": pd.Categorical([7, 7, 8]), "size": [1, np.inf, 3]}))
     codes = tidy.codes(pd.DataFrame({"size": [1, 2, np.inf], "code": [8.0, np.nan, 9.0]}))
     assert_array_equal(codes, [[1, 1], [np.nan, 2], [np.nan, np.nan]])
-    with pytest.raises(ValueError, match="'size' held a number"):
+    with pytest.raises(ValueError, match="'size': it held a number"):
         tidy.codes(pd.DataFrame({"size": ["large"], "code": [7]}))
 
 
@@ -137,4 +140,4 @@ def test_input_that_is_no_table_has_no_features(X):
 
 def test_the_spelling_of_a_category_does_not_reach_the_model():
     tables = [pd.DataFrame({"side": [north, "East", north]}) for north in ("North", "Above")]
-    pd.testing.assert_frame_equal(*(TidyTable().fit_transform(table) for table in tables))
+    pd.testing.assert_frame_equal(*(TableEncoder("categories").fit_transform(table) for table in tables))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core import FloatArray, finite_vector
+from ..core._arrays import FloatArray, finite_vector
 
 
 @dataclass(frozen=True, eq=False)

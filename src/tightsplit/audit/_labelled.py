@@ -1,45 +1,38 @@
 """A fitted model's verdicts on newly labelled rows, and the band that suits the kind of model."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .. import metrics
-from ..core import (
-    BoolArray,
-    Calibration,
-    FloatArray,
-    effective_size,
-    encode_labels,
-    require_length,
-    tail_levels,
-)
+from ..core._arrays import BoolArray, FloatArray
+from ..core._calibration import Calibration
+from ..core._levels import Level
+from ..core._ranks import tail_levels
+from ..core._rows import Rows
+from ..core._weighted import effective_size
+from ..estimators._base import ConformalEstimator
 from ._new_rows import CoverageCheck, check_coverage
 from ._verdicts import row_labels
 
 _ROUNDING = 1e-9
 
 
-def covered_rows(model: Any, X: Any, y: Any, levels: tuple[Fraction, ...], **conditions: Any) -> BoolArray:
+def covered_rows(
+    model: ConformalEstimator, X: Rows | None, y: ArrayLike, levels: Sequence[Level], **conditions: Any
+) -> BoolArray:
     """Whether each row's interval or set, as a user gets it, holds its target: (rows, levels)."""
-    if hasattr(model, "update"):
+    if model.guarantee_.method == "online":
         raise ValueError(
             "An online model's bounds change as labels arrive, so no band applies to it. "
             "Its guarantee is on the long-run coverage of the bounds that it issues row by row."
         )
-    given = {name: value for name, value in conditions.items() if value is not None}
-    if hasattr(model, "predict_set"):
-        sets = model.predict_set(X, confidence_level=levels, **given)
-        codes, labels = encode_labels(y, "y")
-        require_length(codes, len(sets), "targets")
-        column_of = {label: column for column, label in enumerate(model.classes_.tolist())}
-        columns = np.array([column_of.get(label, -1) for label in labels])[codes]
-        if (columns < 0).all():
-            raise ValueError(f"No label in y, such as {labels[0]!r}, is one of the model's classes.")
-        return np.asarray(sets[np.arange(len(sets)), columns] & (columns >= 0)[:, None])
-    return metrics.covered(y, model.predict_interval(X, confidence_level=levels, **given))
+    return model.covers(
+        X, y, levels, **{name: value for name, value in conditions.items() if value is not None}
+    )
 
 
 def check_rows(
@@ -60,7 +53,7 @@ def check_rows(
     labels = {"strata": strata, "by": by}
     labels = {name: row_labels(each, len(covered), name) for name, each in labels.items() if each is not None}
 
-    plan = getattr(model, "plan_", None)
+    guarantee = model.guarantee_
     if groups is not None:
         shuffled = rng.permutation(len(covered))
         codes = row_labels(groups, len(covered), "groups").codes
@@ -70,11 +63,11 @@ def check_rows(
             f"Rows of a group depend on each other, so one is drawn from each of the {len(rows):,} groups, "
             "and the band is approximate."
         )
-    elif model.n_groups_ if plan is None else plan.group_counts:
+    elif guarantee.grouped:
         raise ValueError("The model was calibrated on groups, so give the groups of the labelled rows too.")
 
-    shifted = plan is not None and plan.weighted
-    if plan is None:
+    shifted = guarantee.shifted
+    if guarantee.method == "cross":
         notes.append(
             "The band is approximate: it is that of a split interval calibrated on as many rows. "
             "CV+ usually reaches its level, but guarantees less."

@@ -4,13 +4,20 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..core import BoolArray, Levels, as_levels
+from .._errors import Setting
+from ..core._arrays import BoolArray
+from ..core._levels import Levels, as_levels
+from ..core._rows import Rows
+from ..estimators._base import ConformalEstimator
+from ..estimators._split_conformal import SplitConformal
 from ._labelled import check_rows, covered_rows
 from ._new_rows import FALSE_ALARM_RATE, CoverageCheck
 from ._placements import PlacementCount, Recalibrator
 
 _LINES_SHOWN = 12
+_WITH_NO_COUNT = {"cross": "CrossConformalRegressor", "online": "OnlineConformalRegressor"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,14 +103,16 @@ class ModelAudit:
 
 
 def audit_model(
-    model: Any,
-    X: Any = None,
-    y: Any = None,
+    model: ConformalEstimator,
+    X: Rows | None = None,
+    y: ArrayLike | None = None,
     *,
     confidence_level: Levels | None = None,
     strata: Any = None,
     groups: Any = None,
     likelihood_ratio: Any = None,
+    prediction: ArrayLike | None = None,
+    probabilities: ArrayLike | None = None,
     by: Any = None,
     false_alarm_rate: float = FALSE_ALARM_RATE,
     max_placements: int = 500,
@@ -124,6 +133,8 @@ def audit_model(
         strata: The labelled rows' strata, if the model has strata.
         groups: Their groups, if rows depend on each other.
         likelihood_ratio: Their likelihood ratios, if `fit` was given any.
+        prediction: Their predictions, if there is no model. X may then be None.
+        probabilities: Likewise, for classes.
         by: A label for each of them, to check coverage in each segment too; the strata by default.
         false_alarm_rate: How often exchangeable rows may fail the check.
         max_placements: Beyond about this many (fewer for a very large calibration), the code is called on
@@ -139,13 +150,17 @@ def audit_model(
         >>> audit_model(model, X[300:], y[300:]).headline()
         'Audit passed: every placement count holds, and the labelled rows are covered often enough.'
     """
-    _check_arguments(model, X, y, [strata, groups, likelihood_ratio, by], max_placements)
+    outputs = {"prediction": prediction, "probabilities": probabilities}
+    has_rows = any(part is not None for part in (X, prediction, probabilities))
+    _check_arguments(model, has_rows, y, [strata, groups, likelihood_ratio, by], max_placements)
     levels = as_levels(model.confidence_level if confidence_level is None else confidence_level)
     rng = np.random.default_rng(random_state)
     covered = check = None
-    if X is not None:
-        covered = covered_rows(model, X, y, levels, strata=strata, likelihood_ratio=likelihood_ratio)
-        if hasattr(model, "calibration_strata"):
+    if y is not None:
+        covered = covered_rows(
+            model, X, y, levels, strata=strata, likelihood_ratio=likelihood_ratio, **outputs
+        )
+        if isinstance(model, SplitConformal):
             strata = model.calibration_strata(y, strata)
         check = check_rows(
             model,
@@ -158,22 +173,22 @@ def audit_model(
             rng=rng,
         )
     counts, matches = [], True
-    if hasattr(model, "calibration_from_scores"):
+    if isinstance(model, SplitConformal):
         code = Recalibrator(model, levels)
         counts, matches = code.counts(max_placements, rng), code.matches_model()
-    notes = _notes(model, counts[:: len(levels)], labelled=X is not None)
+    notes = _notes(model, counts[:: len(levels)], labelled=y is not None)
     return ModelAudit(tuple(map(float, levels)), counts, matches, notes, check, covered)
 
 
-def _check_arguments(model: Any, X: Any, y: Any, labels: list[Any], max_placements: int) -> None:
-    if not hasattr(model, "confidence_level") or not hasattr(model, "__sklearn_is_fitted__"):
+def _check_arguments(model: object, has_rows: bool, y: Any, labels: list[Any], max_placements: int) -> None:
+    if not isinstance(model, ConformalEstimator):
         raise TypeError(
             f"Cannot audit a {type(model).__name__}: it is not one of tightsplit's estimators. "
             "For other code, use audit_rule and check_coverage."
         )
     if not model.__sklearn_is_fitted__():
         raise ValueError(f"This {type(model).__name__} is not fitted yet. Call fit first.")
-    if (X is None) != (y is None) or (X is None and any(each is not None for each in labels)):
+    if has_rows != (y is not None) or (not has_rows and any(each is not None for each in labels)):
         raise ValueError("To check labelled rows, give both X and y.")
     if not isinstance(max_placements, int | np.integer) or max_placements < 1:
         raise ValueError(f"max_placements must be a whole number, 1 or more; got {max_placements!r}.")
@@ -183,8 +198,9 @@ def _notes(model: Any, strata: list[PlacementCount], labelled: bool) -> tuple[st
     """What the count shows for this kind of model, given one count of each stratum."""
     if not strata:
         return (
-            f"No count applies to a {type(model).__name__}: it has no one set of calibration scores with "
-            "which a new row could trade places. Only labelled rows can show its coverage.",
+            f"No count applies to a model made with {Setting(_WITH_NO_COUNT[model.guarantee_.method])}: it "
+            "has no one set of calibration scores with which a new row could trade places. Only labelled "
+            "rows can show its coverage.",
         )
     plan, notes = model.plan_, []
     called, placements = sum(each.recalibrated for each in strata), sum(each.placements for each in strata)

@@ -14,7 +14,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core import FloatArray, IntArray, Level, Levels, as_fraction, as_levels, covered_placements, percent
+from .._errors import Setting
+from ..core._arrays import FloatArray, IntArray
+from ..core._levels import Level, Levels, as_fraction, as_levels
+from ..core._messages import percent
+from ..core._ranks import covered_placements
 from ._verdicts import as_verdicts, members, row_labels
 
 FALSE_ALARM_RATE = 0.01
@@ -117,7 +121,7 @@ def check_coverage(
     n_rows = len(verdicts)
     if verdicts.shape[1] != len(levels):
         raise ValueError(f"covered has {verdicts.shape[1]} columns, for {len(levels)} confidence levels.")
-    risk = float(as_fraction(false_alarm_rate, "false_alarm_rate")) / len(levels)
+    risk = float(as_fraction(false_alarm_rate, str(Setting("false_alarm_rate")))) / len(levels)
     stratum_of, sizes = _calibration_sizes(n_calibration, strata, n_rows)
 
     parts = [(None, np.arange(n_rows), risk)]

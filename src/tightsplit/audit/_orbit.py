@@ -8,19 +8,10 @@ from typing import Literal, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core import (
-    BoolArray,
-    FloatArray,
-    IntArray,
-    Level,
-    Levels,
-    as_levels,
-    covered_placements,
-    finite_vector,
-    interval_ranks,
-    is_single_level,
-    percent,
-)
+from ..core._arrays import BoolArray, FloatArray, IntArray, finite_vector
+from ..core._levels import Level, Levels, as_levels, is_single_level
+from ..core._messages import percent
+from ..core._ranks import covered_placements, interval_ranks
 
 Verdict = Literal["exact", "conservative", "short"]
 

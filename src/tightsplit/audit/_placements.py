@@ -16,19 +16,12 @@ from typing import Any
 
 import numpy as np
 
-from ..core import (
-    BoolArray,
-    FloatArray,
-    InfiniteIntervalWarning,
-    IntArray,
-    Labels,
-    Thresholds,
-    as_tail_share,
-    covered_placements,
-    least_calibration_size,
-    percent,
-    tail_levels,
-)
+from ..core._arrays import BoolArray, FloatArray, IntArray
+from ..core._calibration import InfiniteIntervalWarning, Thresholds
+from ..core._labels import Labels
+from ..core._levels import as_tail_share
+from ..core._messages import percent
+from ..core._ranks import covered_placements, least_calibration_size, tail_levels
 from ._orbit import Verdict, count_ties, verdict_of
 from ._verdicts import members
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..balance import chairman_schedule, merge_bound, merged_schedule
-from ..core import FloatArray, IntArray
+from ..core._arrays import FloatArray, IntArray
 from ._verdicts import as_verdicts, members, row_labels
 
 

@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core import FloatArray, Level, Levels, as_fraction, as_levels, covered_placements, percent
+from ..core._arrays import FloatArray
+from ..core._levels import Level, Levels, as_fraction, as_levels
+from ..core._messages import percent
+from ..core._ranks import covered_placements
 from ._orbit import Orbit, Verdict, checked_scores
 
 # Off-by-one rules go wrong at, or just beside, the sizes where (n + 1)·level is whole.

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core import BoolArray, IntArray, Labels, encode_labels, require_length, require_rows
+from ..core._arrays import BoolArray, IntArray, require_length, require_rows
+from ..core._labels import Labels, encode_labels
 
 
 def as_verdicts(covered: ArrayLike) -> BoolArray:

@@ -7,9 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core import FloatArray, as_levels, percent
-from ..io import Column, TableError, has_column
-from ._recipe import NewRows
+from ..core._arrays import FloatArray
+from ..core._messages import percent
+from ..estimators._base import ConformalEstimator
+from ..io.tables._columns import Column
+from ..io.tables._names import has_column
+from ..io.tables._new_rows import NewRows
+from ..io.tables._options import TableError
 
 
 @dataclass(frozen=True)
@@ -25,14 +29,15 @@ class Wanted:
 class Answers:
     """Gives a model's answers for one chunk of rows after another."""
 
-    def __init__(self, model: Any, wanted: Wanted) -> None:
+    def __init__(self, model: ConformalEstimator, wanted: Wanted) -> None:
         self.model, self.wanted = model, wanted
-        self.levels = wanted.levels or [float(level) for level in as_levels(model.confidence_level)]
+        self.levels = wanted.levels or list(model.levels)
         self._suffixes = [f"_{percent(level)[:-1]}" if len(self.levels) > 1 else "" for level in self.levels]
-        self._adapts = hasattr(model, "replay")
-        if (wanted.quantiles or wanted.cdf) and not hasattr(model, "predict_quantiles"):
+        self._adapts = model.guarantee_.method == "online"
+        self._has_distribution = (model.task, model.guarantee_.method) == ("regression", "split")
+        if (wanted.quantiles or wanted.cdf) and not self._has_distribution:
             raise ValueError("--quantile and --cdf need a regression model made without --cv or --adaptive.")
-        if wanted.p_values and not hasattr(model, "predict_set"):
+        if wanted.p_values and model.task != "classification":
             raise ValueError("--p-values needs a model of classes.")
         if wanted.levels and self._adapts:
             raise ValueError(
@@ -41,15 +46,16 @@ class Answers:
 
     def __call__(self, rows: NewRows, cells: pd.DataFrame, X: pd.DataFrame) -> dict[str, Any]:
         conditions = rows.conditions(cells)
-        columns = {"prediction": self.model.predict(X)}
-        if hasattr(self.model, "predict_set"):
+        outputs = {name: conditions[name] for name in conditions.keys() & {"prediction", "probabilities"}}
+        columns = {"prediction": np.ravel(self.model.predict(X, **outputs))}
+        if self.model.task == "classification":
             return columns | self._sets(X, conditions)
-        if hasattr(self.model, "predict_quantiles"):
+        if self._has_distribution:
             conditions |= columns  # so that the model is not asked again
         if self._adapts:
-            bounds = self._adapted(rows, cells, X).reshape(len(X), 2, -1)
+            bounds = self._adapted(rows, cells, X, columns["prediction"]).reshape(len(X), 2, -1)
         else:
-            bounds = self.model.predict_interval(X, self.levels, **conditions)
+            bounds = self.model.regions(X, self.levels, **conditions)
         for position, suffix in enumerate(self._suffixes):
             columns[f"lower{suffix}"], columns[f"upper{suffix}"] = bounds[:, :, position].T
         if self.wanted.quantiles:
@@ -74,18 +80,20 @@ class Answers:
             columns |= {f"p_value_{label}": p_values[:, at] for at, label in enumerate(classes)}
         return columns
 
-    def _adapted(self, rows: NewRows, cells: pd.DataFrame, X: pd.DataFrame) -> FloatArray:
+    def _adapted(
+        self, rows: NewRows, cells: pd.DataFrame, X: pd.DataFrame, prediction: FloatArray
+    ) -> FloatArray:
         """Each row's interval from the targets above it. Rows without a target teach nothing."""
         target: Column | None = rows.recipe.target
         if target is None or not has_column(rows.table.names, target.name):
-            return np.asarray(self.model.predict_interval(X))
+            return np.asarray(self.model.predict_interval(X, prediction=prediction))
         y = rows.target(cells).to_numpy()
         cuts = [0, *(np.flatnonzero(np.diff(np.isnan(y))) + 1), len(y)]
         return np.concatenate(
             [
-                self.model.predict_interval(X.iloc[start:stop])
+                self.model.predict_interval(X.iloc[start:stop], prediction=prediction[start:stop])
                 if np.isnan(y[start])
-                else self.model.replay(X.iloc[start:stop], y[start:stop])
+                else self.model.replay(X.iloc[start:stop], y[start:stop], prediction=prediction[start:stop])
                 for start, stop in pairwise(cuts)
             ]
         )

@@ -10,6 +10,7 @@ from ._demo import demo
 from ._fit import fit
 from ._plan import plan
 from ._predict import predict
+from ._recalibrate import recalibrate
 from ._reproduce import reproduce
 from ._terminal import say
 from ._theory import theory
@@ -44,6 +45,7 @@ app.command()(demo)
 app.command()(plan)
 app.command()(fit)
 app.command()(predict)
+app.command()(recalibrate)
 app.command()(audit)
 app.command()(theory)
 app.command()(reproduce)

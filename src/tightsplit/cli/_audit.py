@@ -1,28 +1,29 @@
 """`tightsplit audit`."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from .. import io
 from ._file_options import FileOptions
 from ._groups import with_option_groups
 from ._options import (
     DEFAULT_SEED,
+    Groups,
     Json,
     Levels,
     ModelFile,
+    NewColumns,
     Report,
     Seed,
+    Target,
     Trust,
     check_outputs,
     parse_shares,
     refuse_table_names,
 )
 from ._terminal import note, progress, say, say_json
-from ._wording import in_options, page_in_options, sentences_in_options
 
 # 1 is an error and 2 a wrong command line, so a pipeline can tell a bad model from a bad call.
 _STATUS = {"passed": 0, "failed": 3, "unchecked": 4}
@@ -32,17 +33,11 @@ _STATUS = {"passed": 0, "failed": 3, "unchecked": 4}
 class RowOptions:
     """The options that need labelled rows."""
 
-    target: Annotated[
-        str | None,
-        Option("--target", "-t", metavar="COLUMN", help="The true values, if not named as in fit."),
-    ] = None
+    target: Target = None
     by: Annotated[
         str | None, Option("--by", metavar="COLUMN", help="Also check each category of this column.")
     ] = None
-    groups: Annotated[
-        str | None,
-        Option("--groups", metavar="COLUMN", help="Rows with one value here depend on each other."),
-    ] = None
+    groups: Groups = None
     false_alarm_rate: Annotated[
         str | None,
         Option("--false-alarm-rate", metavar="RATE", help="How often sound rows may fail; 1% by default."),
@@ -64,6 +59,7 @@ def audit(
     ] = None,
     *,
     row_options: RowOptions,
+    columns: NewColumns,
     level: Levels = None,
     report: Report = None,
     seed: Seed = DEFAULT_SEED,
@@ -77,16 +73,17 @@ def audit(
     """
     check_outputs(row_options.review, report, inputs=[model_file, data], to_files=True)
     refuse_table_names(report=report)
-    given = [field.name for field in fields(row_options) if getattr(row_options, field.name) is not None]
+    given = [name for name, value in (vars(row_options) | vars(columns)).items() if value]
     if given and data is None:
         raise ValueError(f"--{given[0].replace('_', '-')} needs labelled rows: tightsplit audit MODEL DATA.")
     levels = parse_shares(level) or None
     rates = parse_shares(filter(None, [row_options.false_alarm_rate]), "--false-alarm-rate")
     from ..audit import audit_model
     from ._audit_rows import read_audit_rows
+    from ._saved import load_model
 
-    model = io.load(model_file, trusted=trust or ())
-    rows = None if data is None else read_audit_rows(model_file, model, data, row_options, file)
+    model = load_model(model_file, trust)
+    rows = None if data is None else read_audit_rows(model_file, model, data, row_options, columns, file)
     with progress("Auditing"):
         if rows is None:
             result = audit_model(model, confidence_level=levels, random_state=seed)
@@ -99,7 +96,7 @@ def audit(
 
             shown = {} if rows is None else rows.page_arguments()
             page = audit_page(result, model, title=f"Audit of {model_file.name}", notes=remarks, **shown)
-            page_in_options(page).save(report)
+            page.save(report)
         review = None
         if rows is not None and row_options.review is not None:
             review = rows.write_review(row_options.review, model, result, seed)
@@ -112,10 +109,10 @@ def audit(
             "bound": review.bound,
             "segment_bound": review.segment_bound,
         }
-        more = {"n_unlabelled": rows and rows.n_unlabelled, "review": ordered}
-        say_json(sentences_in_options(result.to_dict()) | more)
+        more = {"n_unlabelled": rows and rows.labelled.n_unlabelled, "review": ordered}
+        say_json(result.to_dict() | more)
     else:
-        say(in_options(result.summary()))
+        say(result.summary())
     if review is not None:
         note(f"Wrote {row_options.review}: its first t rows show the coverage within {review.bound:g}/t.")
     if report is not None:

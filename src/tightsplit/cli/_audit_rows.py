@@ -1,20 +1,26 @@
 """The labelled rows of `tightsplit audit`: reading them, and writing them in review order."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from .. import io
+from .._errors import Setting, quoted
 from ..audit import ModelAudit, ReviewOrder, audit_model, review_order
-from ..core import percent
-from ..io import Column, TableError, quoted
+from ..core._messages import percent
+from ..estimators._base import ConformalEstimator
+from ..io.tables._columns import Column
+from ..io.tables._copying import ColumnCopier
+from ..io.tables._names import find_column
+from ..io.tables._new_rows import NewRows, rows_as_in_file
+from ..io.tables._options import TableError
+from ..io.tables._writing import output_format, table_writer
 from ._answers import Answers, Wanted
 from ._file_options import FileOptions
-from ._recipe import NewRows, new_rows, rows_as_in_file
-from ._seen import require_unseen
+from ._options import NewColumns
+from ._saved import NewlyLabelled, new_rows
 
 if TYPE_CHECKING:
     from ._audit import RowOptions
@@ -24,42 +30,36 @@ _MOST_SEGMENTS = 1000
 
 @dataclass(frozen=True, eq=False)
 class AuditRows:
-    """The rows of a table that have a target, as the model takes them."""
+    """Labelled rows, the segments to check them by, and notes on any that the model has seen."""
 
-    source: NewRows
-    cells: pd.DataFrame
-    X: pd.DataFrame
-    y: pd.Series
-    conditions: dict[str, Any]
-    groups: Any
+    labelled: NewlyLabelled
     by: pd.Series | None
-    n_unlabelled: int
     overlap: list[str]
 
-    def audit(self, model: Any, **options: Any) -> ModelAudit:
-        with rows_as_in_file(self.source.table, self.cells.index):
+    def audit(self, model: ConformalEstimator, **options: Any) -> ModelAudit:
+        rows = self.labelled
+        with rows_as_in_file(rows.source.table, rows.cells.index):
             return audit_model(
-                model, self.X, self.y, groups=self.groups, by=self.by, **self.conditions, **options
+                model, rows.X, rows.y, groups=rows.groups, by=self.by, **rows.conditions, **options
             )
 
     def notes(self) -> list[str]:
-        count = self.n_unlabelled
-        dropped = f"Left out {count:,} row{'s' * (count > 1)} with no {quoted(self.y.name)}."
-        return ([dropped] if count else []) + self.overlap + self.source.notes()
+        return self.overlap + self.labelled.notes()
 
     def page_arguments(self) -> dict[str, Any]:
-        return {"X": self.X, "y": self.y, "by": self.by, **self.conditions}
+        return {"X": self.labelled.X, "y": self.labelled.y, "by": self.by, **self.labelled.conditions}
 
     def write_review(self, path: Path, model: Any, audit: ModelAudit, seed: int) -> ReviewOrder:
         """Write the table's own columns, the model's answers and the verdicts, in review order."""
         assert audit.covered is not None
-        table, levels = self.source.table, list(audit.confidence_levels)
-        segments = self.conditions.get("strata") if self.by is None else self.by
+        rows = self.labelled
+        table, levels = rows.source.table, list(audit.confidence_levels)
+        segments = rows.conditions.get("strata") if self.by is None else self.by
         review = review_order(audit.covered, by=segments, random_state=seed)
-        cells, X = self.cells.iloc[review.order], self.X.iloc[review.order]
+        cells, X = rows.cells.iloc[review.order], rows.X.iloc[review.order]
 
         added = {"file_row": cells.index} | Answers(model, Wanted(levels, [], [], False))(
-            self.source, cells, X
+            rows.source, cells, X
         )
         for column, level in enumerate(levels):
             suffix = f"_{percent(level)[:-1]}" if len(levels) > 1 else ""
@@ -68,62 +68,31 @@ class AuditRows:
         # The table is often what `predict` wrote, with the targets filled in.
         while set(added) & set(table.names):
             added = {f"audit_{name}": values for name, values in added.items()}
-        copy = io.ColumnCopier(
-            self.source.features, io.output_format(path, lambda: len(cells) + 1), table.names
-        )
-        with io.table_writer(path) as write:
+        copy = ColumnCopier(rows.source.features, output_format(path, lambda: len(cells) + 1), table.names)
+        with table_writer(path) as write:
             write(copy(cells, X, added))
         return review
 
 
 def read_audit_rows(
-    model_file: Path, model: Any, data: Path, options: "RowOptions", file: FileOptions
+    model_file: Path,
+    model: ConformalEstimator,
+    data: Path,
+    options: "RowOptions",
+    columns: NewColumns,
+    file: FileOptions,
 ) -> AuditRows:
     """Read a table the way that the model's own was read."""
     if options.review is not None:
-        io.output_format(options.review)
-    with new_rows(model_file, model, data, file) as opened:
-        table = opened.table
-        target = _target_column(opened, model, options.target)
-        by = options.by and io.find_column(table.name, table.names, options.by, "--by")
-        groups = options.groups and io.find_column(table.name, table.names, options.groups, "--groups")
-        source = NewRows(table, replace(opened.recipe, groups=groups or opened.recipe.groups))
-        cells = table.read()
-
-    y = source.column(cells, target)
-    if y.isna().all():
-        raise TableError(f"{table.name}: no row has a value of {quoted(target.name)}.")
-    n_unlabelled, cells, y = int(y.isna().sum()), cells[y.notna()], y.dropna()
-    if target.kind == "category":
-        classes = {_as_read(label): label for label in model.classes_.tolist()}
-        y = y.astype(object).map(lambda label: classes.get(label, label))
-    segments = _segments(source, cells, by) if by else None
-    X = source.inputs(cells)
-    overlap = require_unseen(table.name, source.recipe.digest, X, y)
-    return AuditRows(
-        source, cells, X, y, source.conditions(cells), source.groups(cells), segments, n_unlabelled, overlap
-    )
-
-
-def _target_column(rows: NewRows, model: Any, wanted: str | None) -> Column:
-    table, saved = rows.table, rows.recipe.target
-    if wanted is not None:
-        name = io.find_column(table.name, table.names, wanted, "--target")
-        if saved is None and hasattr(model, "predict_set"):
-            return Column(name, "category", categories=list(map(_as_read, model.classes_.tolist())))
-        return replace(saved or Column(name, "number"), name=name)
-    if saved is None:
-        raise TableError("This model was saved from Python, so name the column of true values with --target.")
-    if not io.has_column(table.names, saved.name):
-        raise TableError(
-            f"{table.name} lacks the true values, {quoted(saved.name)}. Name their column with --target."
-        )
-    return saved
-
-
-def _as_read(label: Any) -> str:
-    """A class as a table's category spells it."""
-    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
+        output_format(options.review)
+    with new_rows(
+        model_file, model, data, columns, file, target=options.target, groups=options.groups
+    ) as source:
+        table = source.table
+        by = options.by and find_column(table.name, table.names, options.by, Setting("by"))
+        rows = NewlyLabelled.read(source, model)
+    segments = _segments(source, rows.cells, by) if by else None
+    return AuditRows(rows, segments, source.recipe.require_unseen(table.name, rows.X, rows.y))
 
 
 def _segments(rows: NewRows, cells: pd.DataFrame, name: str) -> pd.Series:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from .. import io
+from ..io._atomic import atomic_write
 from ._options import DEFAULT_SEED, Json, Seed, check_outputs
 from ._terminal import note, progress, say, say_json, say_table
 
@@ -33,7 +33,7 @@ def demo(
     from sklearn.datasets import load_diabetes
     from sklearn.linear_model import RidgeCV
 
-    from ..estimators import ConformalRegressor
+    from ..estimators._regressor import ConformalRegressor
     from ..metrics import coverage, mean_width
 
     X, y = load_diabetes(return_X_y=True)
@@ -88,5 +88,5 @@ def _save_plot(path: Path, model: Any, X: Any, y: Any) -> None:
     left, right = figure.subplots(1, 2)
     plot_plan(model.plan_, ax=left)
     plot_intervals(y, model.predict_interval(X), model.predict(X), target="progression", ax=right)
-    with io.atomic_write(path) as stream:
+    with atomic_write(path) as stream:
         figure.savefig(stream, format=path.suffix[1:].lower())

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..io import MAX_CELLS, ReadOptions
+from ..io.tables._options import MAX_CELLS, ReadOptions
 
 DataFile = Annotated[
     Path, Argument(metavar="DATA", help="A CSV, TSV, text, Excel or Parquet table; - is standard input.")

@@ -5,17 +5,25 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import BadParameter, Option
 
 from ._options import DEFAULT_SEED, Jobs, Levels, Scheduler, Seed
 
-Family = StrEnum("Family", ["boosting", "linear", "forest", "neighbours", "kernel", "mlp"])
+FAMILIES = ("boosting", "linear", "forest", "neighbours", "kernel", "mlp")
 Shape = StrEnum("Shape", ["auto", "absolute", "asymmetric", "scaled", "quantile", "recentred"])
 Score = StrEnum("Score", ["lac", "aps", "raps"])
 Task = StrEnum("Task", ["regression", "classification"])
 
 
-@dataclass(frozen=True)
+def _known_model(name: str | None) -> str | None:
+    if name is not None and name not in FAMILIES and ":" not in name:
+        raise BadParameter(
+            f"{name!r} is not one of {', '.join(FAMILIES)}, nor your own as package.module:name."
+        )
+    return name
+
+
+@dataclass
 class Roles:
     """What each column is for."""
 
@@ -25,6 +33,10 @@ class Roles:
     prediction_column: Annotated[
         str | None,
         Option("--prediction-column", metavar="COLUMN", help="Calibrate these predictions; fit no model."),
+    ] = None
+    probability_columns: Annotated[
+        list[str] | None,
+        Option("--probability-columns", metavar="COLUMNS", help="Likewise for classes: one column for each."),
     ] = None
     strata: Annotated[
         str | None, Option("--strata", metavar="COLUMN", help="Keep the coverage within each of its values.")
@@ -56,7 +68,16 @@ class Method:
     """How intervals or sets are made."""
 
     level: Levels = None
-    model: Annotated[Family | None, Option("--model", "-m", help="[default: boosting]")] = None
+    model: Annotated[
+        str | None,
+        Option(
+            "--model",
+            "-m",
+            metavar="NAME",
+            callback=_known_model,
+            help=f"{', '.join(FAMILIES)}, or your own as package.module:name.  [default: boosting]",
+        ),
+    ] = None
     param: Annotated[
         list[str] | None, Option("--param", metavar="NAME=VALUE", help="A setting of the model. Repeatable.")
     ] = None

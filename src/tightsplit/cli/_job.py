@@ -1,11 +1,11 @@
 """What `plan` and `fit` share: from a file to a plan or a fitted model, keeping to the one rule.
 
 The inputs and their types are a choice like any other, so they must come from training rows. They are
-chosen on the leading half of the shuffle, like a pilot, and then checked on every row.
+chosen on the rows that are sure to train, and then checked on every row.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
+from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,19 +13,32 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core import IntArray, least_calibration_size, percent
-from ..estimators import plan_split
-from ..io import Column, ColumnReader, ReadOptions, TableError, open_table, quoted
-from ..planning import SplitPlan
+from .._errors import listed, quoted
+from ..columns._doubts import doubts
+from ..core._arrays import IntArray
+from ..estimators._base import ConformalEstimator
+from ..estimators._cross_conformal import CrossConformalRegressor
+from ..estimators._online import OnlineConformalRegressor
+from ..fitting._copies import ready_for_table
+from ..fitting._trained import input_names
+from ..io.tables._columns import Column, ColumnReader
+from ..io.tables._inputs import ChosenInputs, choose_inputs, require_same_choice
+from ..io.tables._labelled import LabelledTable, labelled_table
+from ..io.tables._names import has_column, match_columns
+from ..io.tables._new_rows import NewRows, rows_as_in_file
+from ..io.tables._options import ReadOptions, TableError
+from ..io.tables._recipe import Recipe
+from ..io.tables._table import open_table
+from ..learners._models import FunctionModel, classifies, is_frozen
+from ..planning._plan import SplitPlan
+from ..planning._problem import LEAST_TRAINING
+from ._enough_rows import require_finite_bounds, require_rows_for
 from ._file_options import FileOptions
 from ._fit_options import Method, Roles
-from ._inputs import Inputs, choose_inputs, doubts
-from ._labelled import LabelledRows, labelled_rows
-from ._method import build_estimator, in_time_order, levels, refuse_conflicts, train_share
-from ._recipe import NewRows, Recipe, note_titles, rows_as_in_file
-from ._seen import digest_rows
+from ._method import build_estimator, levels, refuse_conflicts, train_share
+from ._models import named_model, own_model
+from ._saved import note_titles
 from ._terminal import note, progress
-from ._wording import in_options, page_in_options
 from ._workers import workers
 
 
@@ -43,11 +56,11 @@ class Outcome:
         readings: Notes on the inputs that were read otherwise than they are written.
     """
 
-    rows: LabelledRows
+    rows: LabelledTable
     X: pd.DataFrame
-    inputs: Inputs
+    inputs: ChosenInputs
     recipe: Recipe
-    estimator: Any
+    estimator: ConformalEstimator
     plan: SplitPlan | None
     readings: list[str]
 
@@ -84,23 +97,23 @@ class Outcome:
         # A report is passed on, so it does not name the folders that the table is in.
         described = self.describe_table(Path(self.rows.table.name).name)
         model, notes = self.estimator, [described, *self.table_notes()]
-        if not hasattr(model, "estimator_"):
+        if not model.__sklearn_is_fitted__():
             assert self.plan is not None
-            return page_in_options(plan_page(self.plan, notes=notes)).save(path)
-        if hasattr(model, "regressor_"):
+            return plan_page(self.plan, notes=notes).save(path)
+        if isinstance(model, OnlineConformalRegressor):
             model, notes = model.regressor_, [*notes, model.summary()]
         conditions: dict[str, Any] = {
             name: self.rows.arguments.get(name) for name in ("strata", "likelihood_ratio")
         }
         page = fit_page(model, self.X, self.rows.y, target=self.target, notes=notes, **conditions)
-        return page_in_options(page).save(path)
+        return page.save(path)
 
     def describe_table(self, file: str = "") -> str:
         kinds = pd.Series([column.kind for column in self.recipe.columns]).value_counts(sort=False)
         listing = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
         source = f"{kinds.sum():,} column{'s' * int(kinds.sum() > 1)} ({listing})"
-        if self.recipe.prediction_column:
-            source = f"the predictions in {quoted(self.recipe.prediction_column)}"
+        if self.recipe.output_columns:
+            source = f"the predictions in {listed(self.recipe.output_columns)}"
         file = file or self.rows.table.name
         return f"{file}: {len(self.X):,} rows; predicting {quoted(self.target)} from {source}."
 
@@ -109,143 +122,108 @@ def run_job(data: Path, roles: Roles, method: Method, file: FileOptions, *, fit:
     """Read the table, and plan or fit."""
     refuse_conflicts(roles, method)
     levels(method), train_share(method)  # a mistyped option fails before a long read
-    options, task = file.read_options(), method.task or ("regression" if roles.prediction_column else None)
-    with workers(method.jobs, method.scheduler) as n_jobs:
-        with progress(f"Reading {data}"), open_table(data, options) as table:
+    # Whatever the user's code prints must not mix with the result.
+    with redirect_stdout(sys.stderr), workers(method.jobs, method.scheduler) as n_jobs:
+        own = own_model(method.model, method.param or []) if method.model and ":" in method.model else None
+        with progress(f"Reading {data}"), open_table(data, file.read_options()) as table:
             note_titles(table)
-            rows = labelled_rows(table, roles, task)
+            rows = labelled_table(table, roles, _task(roles, method, own))
         refuse_conflicts(roles, method, "classification" if rows.classify else "regression")
-        with (
-            progress("Fitting" if fit else "Planning"),
-            rows_as_in_file(table, rows.cells.index),
-            _in_command_line_words(),
-        ):
-            outcome = _on_training_rows(rows, roles, method, n_jobs, fit)
+        model = next(each for each in (rows.outputs, own, _family(method, rows)) if each is not None)
+        estimator = build_estimator(model, roles, method, rows.classify, n_jobs)
+        with progress("Fitting" if fit else "Planning"), rows_as_in_file(table, rows.cells.index):
+            outcome = _prepare(rows, estimator, roles, own)
+            arguments = rows.arguments | _deployment(roles.deployment, outcome.recipe, table.options)
+            outcome = _fit(outcome, arguments, roles) if fit else _plan(outcome, arguments)
     for remark in outcome.table_notes():
         note(remark)
     return outcome
 
 
-def _on_training_rows(
-    rows: LabelledRows, roles: Roles, method: Method, n_jobs: int | None, fit: bool
-) -> Outcome:
-    def choose(positions: IntArray) -> Inputs:
-        cells = rows.cells.iloc[positions][rows.candidates]
-        return choose_inputs(rows.table, cells, asked_for=bool(roles.keep))
-
-    read = np.arange(len(rows.y)) if method.cv else _leading_rows(rows, roles, method)
-    inputs = choose(read)
-    while True:
-        outcome = _attempt(rows, inputs, roles, method, n_jobs, fit)
-        if outcome.plan is None:
-            for fold in _training_folds(outcome):
-                _require_same_choice(inputs, choose(fold))
-            return outcome
-        # Small tables and strata can take over half of the rows to calibrate. Then choose again, on fewer.
-        trained = read[np.isin(read, outcome.plan.train_indices)]
-        if len(trained) in (0, len(read)) or (again := choose(trained)) == inputs:
-            return outcome
-        read, inputs = trained, again
+def _task(roles: Roles, method: Method, own: Any) -> str | None:
+    """What the options or the user's model say that the target is; None leaves it to the target's values."""
+    if method.task:
+        return str(method.task)
+    if roles.probability_columns or (
+        own is not None and not isinstance(own, FunctionModel) and classifies(own)
+    ):
+        return "classification"
+    return "regression" if roles.prediction_column or not isinstance(own, FunctionModel | None) else None
 
 
-def _leading_rows(rows: LabelledRows, roles: Roles, method: Method) -> IntArray:
-    """The start of the estimator's own shuffle, which depends on nothing but the seed and the groups."""
-    share, blank = min(train_share(method) or 1, 0.5), np.zeros((len(rows.y), 1))
-    if in_time_order(roles, method):
-        return np.arange(max(int(share * len(blank)), 1))
-    groups = rows.arguments.get("groups")
-    return plan_split(
-        None, blank, blank[:, 0], split=share, random_state=method.seed, groups=groups
-    ).train_indices
+def _family(method: Method, rows: LabelledTable) -> Any:
+    family = method.model or "boosting"
+    return None if ":" in family else named_model(family, method.param or [], classify=rows.classify)
 
 
-def _attempt(
-    rows: LabelledRows, inputs: Inputs, roles: Roles, method: Method, n_jobs: int | None, fit: bool
-) -> Outcome:
-    given = [Column(name, "number") for name in [rows.recipe.prediction_column] if name]
-    if not given and not inputs.columns:
+def _choose(rows: LabelledTable, positions: IntArray, roles: Roles, own: Any) -> ChosenInputs:
+    """The inputs as these rows show them. A frozen model that knows its columns gets just those."""
+    candidates, known = rows.candidates, input_names(own)
+    if known and all(has_column(candidates, str(name)) for name in known):
+        candidates = list(match_columns(rows.table.name, candidates, known).values())
+    asked_for = bool(roles.keep) or candidates is not rows.candidates
+    return choose_inputs(rows.table, rows.cells.iloc[positions][candidates], asked_for=asked_for)
+
+
+def _prepare(rows: LabelledTable, estimator: ConformalEstimator, roles: Roles, own: Any) -> Outcome:
+    """Choose and read the inputs, and make the model ready for them."""
+    labels = {name: rows.arguments.get(name) for name in ("strata", "groups")}
+    sure = estimator.rows_sure_to_train(rows.y, **labels)
+    inputs = _choose(rows, sure if len(sure) else np.arange(len(rows.y)), roles, own)
+    columns = [*(Column(name, "number") for name in rows.recipe.output_columns), *inputs.columns]
+    if not columns:
         raise TableError(
             " ".join([f"{rows.table.name} has no column left to predict from.", *inputs.notes()])
         )
-    reader = NewRows(rows.table, replace(rows.recipe, columns=[*given, *inputs.columns]))
+    reader = NewRows(rows.table, replace(rows.recipe, columns=columns))
     X, readings = reader.inputs(rows.cells), reader.reading_notes()
+    if own is not None:
+        estimator.set_params(estimator=ready_for_table(own, X))
+    elif rows.outputs is None and inputs.asked_for:
+        estimator.set_params(estimator__encode__keep_identifiers=inputs.asked_for)
     recipe = replace(reader.recipe, columns=list(reader.features.columns.values()))
-    estimator = build_estimator(roles, method, recipe.columns, rows.classify, n_jobs)
-    arguments = dict(rows.arguments)
-    if roles.deployment is not None:
-        arguments["deployment_X"] = _deployment_rows(roles.deployment, recipe, rows.table.options)
-    if not fit:
-        return Outcome(rows, X, inputs, recipe, estimator, estimator.plan(X, rows.y, **arguments), readings)
-    spare = len(X) - (0 if given or method.cv else 2)
-    _require_rows(levels(method), spare, None, f"{len(X):,} rows leave at most {max(spare, 0):,}")
-    estimator.fit(X, rows.y, **arguments)
-    plan = getattr(getattr(estimator, "regressor_", estimator), "plan_", None)
-    _require_calibration_rows(estimator, plan, levels(method))
+    return Outcome(rows, X, inputs, recipe, estimator, None, readings)
+
+
+def _plan(prepared: Outcome, arguments: dict[str, Any]) -> Outcome:
+    return replace(prepared, plan=prepared.estimator.plan(prepared.X, prepared.rows.y, **arguments))
+
+
+def _fit(prepared: Outcome, arguments: dict[str, Any], roles: Roles) -> Outcome:
+    estimator, rows, X = prepared.estimator, prepared.rows, prepared.X
+    all_can_calibrate = (
+        rows.outputs or is_frozen(estimator.estimator) or isinstance(estimator, CrossConformalRegressor)
+    )
+    spare = len(X) - (0 if all_can_calibrate else LEAST_TRAINING)
+    require_rows_for(estimator.levels, spare, None, f"{len(X):,} rows leave at most {max(spare, 0):,}")
+    estimator.fit(X, rows.y, **arguments).set_params(
+        n_jobs=None
+    )  # where it was fitted is no part of the model
+    require_finite_bounds(estimator)
+    if isinstance(estimator, CrossConformalRegressor):
+        folds = (
+            estimator.folds_[pd.factorize(arguments["groups"])[0]]
+            if "groups" in arguments
+            else estimator.folds_
+        )
+        for fold in np.unique(folds):
+            require_same_choice(prepared.inputs, _choose(rows, np.flatnonzero(folds != fold), roles, None))
+    plan = estimator.plan_
     trained = X if plan is None else X.iloc[plan.train_indices]
     columns = [
         replace(column, categories=trained[column.name].dropna().unique().tolist())
         if column.kind == "category"
         else column
-        for column in recipe.columns
+        for column in prepared.recipe.columns
     ]
-    recipe = replace(recipe, columns=columns, digest=digest_rows(X, rows.y))
-    estimator.set_params(n_jobs=None)  # where it was fitted is no part of the model
-    return Outcome(rows, X, inputs, recipe, estimator, plan, readings)
-
-
-def _deployment_rows(path: Path, recipe: Recipe, options: ReadOptions) -> pd.DataFrame:
-    shared = replace(options, sheet=None, header_row=None, names=(), skip_rows=())
-    with open_table(path, shared, tuple(recipe.names)) as table:
-        return ColumnReader(table, recipe.columns).read(table.read())
-
-
-def _require_calibration_rows(estimator: Any, plan: SplitPlan | None, wanted: list[float]) -> None:
-    if plan is None:
-        size = len(estimator.folds_)
-        return _require_rows(
-            wanted, size, None, f"there are {size:,}", "groups" if estimator.n_groups_ else "rows"
-        )
-    size = max(size for _, size in plan.stratum_sizes) if plan.stratum_sizes else plan.unit_counts[1]
-    found = f"the largest stratum has {size:,}" if plan.stratum_sizes else f"this split leaves {size:,}"
-    return _require_rows(
-        wanted, size, plan.lower_tail_share, found, "groups" if plan.group_counts else "rows"
+    return replace(
+        prepared, plan=plan, recipe=replace(prepared.recipe, columns=columns).having_seen("fit", X, rows.y)
     )
 
 
-def _require_rows(
-    wanted: list[float], size: int, tail_share: float | None, found: str, unit: str = "rows"
-) -> None:
-    needed = least_calibration_size(wanted, tail_share)
-    if size < needed:
-        raise ValueError(
-            f"The level {percent(max(wanted))} needs {needed:,} calibration {unit}, and "
-            f"{found}. Add {unit}, or ask for a lower --level."
-        )
-
-
-def _training_folds(outcome: Outcome) -> Iterator[IntArray]:
-    """In CV+ every row calibrates, so each fold's training rows must make the same choice."""
-    folds = outcome.estimator.folds_
-    if "groups" in outcome.rows.arguments:
-        folds = folds[pd.factorize(outcome.rows.arguments["groups"])[0]]
-    return (np.flatnonzero(folds != fold) for fold in np.unique(folds))
-
-
-def _require_same_choice(inputs: Inputs, of_fold: Inputs) -> None:
-    # A column that is empty in a fold's training rows has no part in that fold's model anyway.
-    for column in set(inputs.columns) ^ set(of_fold.columns):
-        if column.name not in of_fold.empty:
-            raise TableError(
-                f"How to read {quoted(column.name)} hangs on a few rows, which CV+ must not learn from. "
-                "Settle it with --categorical, --numeric, --drop or --keep."
-            )
-
-
-@contextmanager
-def _in_command_line_words() -> Iterator[None]:
-    try:
-        yield
-    except TableError:
-        raise
-    except (ValueError, TypeError) as error:
-        raise ValueError(in_options(" ".join([str(error), *getattr(error, "__notes__", [])]))) from error
+def _deployment(path: Path | None, recipe: Recipe, options: ReadOptions) -> dict[str, pd.DataFrame]:
+    if path is None:
+        return {}
+    shared = replace(options, sheet=None, header_row=None, names=(), skip_rows=())
+    with open_table(path, shared, tuple(recipe.names)) as table:
+        return {"deployment_X": ColumnReader(table, recipe.columns).read(table.read())}

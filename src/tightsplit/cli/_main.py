@@ -9,15 +9,21 @@ from contextlib import contextmanager, suppress
 
 import typer.main
 
+from .._errors import spelling_settings
 from ._app import app
 from ._terminal import note
-from ._wording import in_options
+from ._wording import as_option
 
 _INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line, on `sys.argv` unless given arguments, and return its exit status."""
+    with spelling_settings(as_option):
+        return _run(arguments)
+
+
+def _run(arguments: Sequence[str] | None) -> int:
     status = 0
     try:
         with _plain_warnings(), _terminate_as_interrupt():
@@ -42,7 +48,7 @@ def _explain(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}."
     if isinstance(error, ValueError | OSError | ImportError):
-        return in_options(str(error).strip())
+        return " ".join([str(error).strip(), *getattr(error, "__notes__", [])])
     return f"{type(error).__name__}: {error} (Set TIGHTSPLIT_TRACEBACK=1 to see where.)"
 
 
@@ -54,7 +60,7 @@ def _plain_warnings() -> Iterator[None]:
     def show(message: Warning | str, *_: object, **__: object) -> None:
         if str(message) not in shown:
             shown.add(str(message))
-            note(f"Warning: {in_options(str(message))}")
+            note(f"Warning: {message}")
 
     with warnings.catch_warnings():
         warnings.showwarning = show

@@ -4,9 +4,8 @@ import re
 from typing import Any
 
 from .. import estimators
-from ..io import Column
-from ..planning import ChronologicalPlanner
-from ._families import column_model, family_model
+from ..estimators._base import ConformalEstimator
+from ..planning._fixed import ChronologicalPlanner
 from ._fit_options import Method, Roles
 from ._options import DEFAULT_LEVEL, parse_shares
 
@@ -14,6 +13,7 @@ _SHIFT = "--likelihood-ratio --deployment"
 _CALIBRATION_SIZE = "--min-calibration-size --coverage-tolerance"
 _CONFLICTS = [
     ("--prediction-column", "--model --param --weight --cv", "no model is trained"),
+    ("--probability-columns", "--model --param --weight --prediction-column", "no model is trained"),
     (
         "--cv",
         f"--strata --time {_SHIFT} --adaptive",
@@ -30,7 +30,11 @@ _CONFLICTS = [
         "--prediction-column --shape --lower-tail-share --lower-bound --upper-bound --cv --adaptive",
         "that is for a target that holds numbers",
     ),
-    ("regression", "--score --per-class", "that is for classes; pass --task classification"),
+    (
+        "regression",
+        "--score --per-class --probability-columns",
+        "that is for classes; pass --task classification",
+    ),
 ]
 
 
@@ -68,20 +72,10 @@ def train_share(method: Method) -> float | None:
     return share
 
 
-def in_time_order(roles: Roles, method: Method) -> bool:
-    return bool(roles.time) or method.adaptive or method.split == "chronological"
-
-
 def build_estimator(
-    roles: Roles, method: Method, inputs: list[Column], classify: bool, n_jobs: int | None
-) -> Any:
-    """The unfitted estimator. With `--prediction-column`, that column is the first of the inputs."""
-    if roles.prediction_column:
-        model = column_model(inputs[0].name)
-    else:
-        dates = [column.name for column in inputs if column.kind == "date"]
-        family = str(method.model or "boosting")
-        model = family_model(family, method.param or [], classify=classify, dates=dates)
+    model: Any, roles: Roles, method: Method, classify: bool, n_jobs: int | None
+) -> ConformalEstimator:
+    """The unfitted estimator around this model."""
     wanted = levels(method)
     common: dict[str, Any] = {
         "confidence_level": wanted if len(wanted) > 1 else wanted[0],
@@ -109,7 +103,7 @@ def build_estimator(
 
 
 def _split(roles: Roles, method: Method) -> Any:
-    if not in_time_order(roles, method):
+    if not (roles.time or method.adaptive or method.split == "chronological"):
         return train_share(method) or method.split
     if method.split == "subsample":
         raise ValueError("--split subsample shuffles the rows, so it does not go with time order.")

@@ -1,12 +1,13 @@
 """Options that several commands share, and their checks."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from .. import io
+from ..io._atomic import require_writable
 
 DEFAULT_SEED = 0
 DEFAULT_LEVEL = 0.9
@@ -44,6 +45,12 @@ Levels = Annotated[
         metavar="LEVEL",
         help="Coverage wanted, as 0.9 or 90%. Repeat it, or use commas, for several.",
     ),
+]
+Target = Annotated[
+    str | None, Option("--target", "-t", metavar="COLUMN", help="The true values, if not named as in fit.")
+]
+Groups = Annotated[
+    str | None, Option("--groups", metavar="COLUMN", help="Rows with one value here depend on each other.")
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file that `tightsplit fit` wrote.")]
 Trust = Annotated[
@@ -89,9 +96,27 @@ def check_outputs(*outputs: Path | None, inputs: Iterable[Path | None] = (), to_
             raise ValueError("This command prints its summary, so its outputs need file names, not '-'.")
         if output is None or str(output) == "-":
             continue
-        io.require_writable(output)
+        require_writable(output)
         for other, reason in taken:
             linked = output.is_file() and other.is_file() and output.samefile(other)
             if linked or output.resolve() == other.resolve():
                 raise ValueError(f"Cannot write {output}: it {reason}. Choose another name.")
         taken.append((output, "is named for two outputs"))
+
+
+@dataclass(frozen=True)
+class NewColumns:
+    """Columns that new rows need, where the model file does not name them."""
+
+    prediction_column: Annotated[
+        str | None,
+        Option("--prediction-column", metavar="COLUMN", help="For a file from Python with no model."),
+    ] = None
+    probability_columns: Annotated[
+        list[str] | None, Option("--probability-columns", metavar="COLUMNS", help="Likewise for classes.")
+    ] = None
+    strata: Annotated[str | None, Option("--strata", metavar="COLUMN", help="If not named as in fit.")] = None
+    likelihood_ratio: Annotated[
+        str | None,
+        Option("--likelihood-ratio", metavar="COLUMN", help="How much likelier each row is among new rows."),
+    ] = None

@@ -5,13 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from .. import io
 from ._file_options import DataFile, FileOptions
 from ._fit_options import Method, Roles
 from ._groups import with_option_groups
 from ._options import Json, Report, check_outputs, refuse_table_names
 from ._terminal import note, say, say_json
-from ._wording import in_options, sentences_in_options
 
 if TYPE_CHECKING:
     from ._job import Outcome
@@ -36,10 +34,11 @@ def plan(
         raise ValueError("--cv and --adaptive are options of `tightsplit fit`; `plan` is for a single split.")
     check_outputs(output, report, inputs=[data, roles.deployment], to_files=True)
     refuse_table_names(report=report)
-    if output is not None:
-        io.output_format(output)
+    from ..io.tables._writing import output_format
     from ._job import run_job
 
+    if output is not None:
+        output_format(output)
     outcome = run_job(data, roles, method, file, fit=False)
     assert outcome.plan is not None
     if output is not None:
@@ -47,10 +46,10 @@ def plan(
     if report is not None:
         outcome.write_report(report)
     if as_json:
-        say_json(sentences_in_options(outcome.to_dict()))
+        say_json(outcome.to_dict())
     else:
         say(outcome.describe_table())
-        say(in_options(outcome.plan.summary()))
+        say(outcome.plan.summary())
     for path in filter(None, (output, report)):
         note(f"Wrote {path}.")
 
@@ -58,8 +57,10 @@ def plan(
 def _write_parts(outcome: "Outcome", path: Path) -> None:
     import pandas as pd
 
+    from ..io.tables._writing import table_writer
+
     assert outcome.plan is not None
     parts = pd.DataFrame({"row": outcome.X.index, "part": "calibrate"})
     parts.loc[outcome.plan.train_indices, "part"] = "train"
-    with io.table_writer(path) as write:
+    with table_writer(path) as write:
         write(parts.sort_values("row"))

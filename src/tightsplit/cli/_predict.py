@@ -6,10 +6,9 @@ from typing import Annotated
 
 from typer import Option
 
-from .. import io
 from ._file_options import DataFile, FileOptions
 from ._groups import with_option_groups
-from ._options import Json, Levels, ModelFile, Trust, check_outputs, parse_shares
+from ._options import Json, Levels, ModelFile, NewColumns, Trust, check_outputs, parse_shares
 from ._terminal import note, progress, say_json
 
 
@@ -35,6 +34,7 @@ def predict(
     ] = None,
     drop: Annotated[list[str] | None, Option("--drop", metavar="COLUMNS", help="Do not copy these.")] = None,
     prefix: Annotated[str, Option("--prefix", metavar="TEXT", help="Start the new columns' names so.")] = "",
+    columns: NewColumns,
     trust: Trust = None,
     as_json: Json = False,
     file: FileOptions,
@@ -46,23 +46,30 @@ def predict(
     if not all(map(math.isfinite, cdf or [])):
         raise ValueError("--cdf takes a finite number.")
     levels, quantiles = parse_shares(level), parse_shares(quantile, "--quantile")
+    from .._errors import Setting
+    from ..io.tables._copying import ColumnCopier
+    from ..io.tables._names import find_columns
+    from ..io.tables._new_rows import rows_as_in_file
+    from ..io.tables._writing import output_format, table_writer
     from ._answers import Answers, Wanted, require_new_names
-    from ._recipe import new_rows, rows_as_in_file
+    from ._saved import load_model, new_rows
 
-    model = io.load(model_file, trusted=trust or ())
+    model = load_model(model_file, trust)
     n_rows = 0
-    with new_rows(model_file, model, data, file) as rows:
+    with new_rows(model_file, model, data, columns, file) as rows:
         answers, table = Answers(model, Wanted(levels, quantiles, cdf or [], p_values)), rows.table
-        dropped = io.find_columns(table.name, table.names, drop or [], "--drop")
-        kept = io.find_columns(table.name, table.names, keep or [], "--keep") or table.names
+        dropped = find_columns(table.name, table.names, drop or [], Setting("drop"))
+        kept = find_columns(table.name, table.names, keep or [], Setting("keep")) or table.names
         kept = [name for name in kept if name not in dropped]
-        copy = io.ColumnCopier(rows.features, io.output_format(output, table.count_rows), kept)
-        with io.table_writer(output) as write, progress("Predicted", unit="rows") as advance:
+        copy = ColumnCopier(rows.features, output_format(output, table.count_rows), kept)
+        with table_writer(output) as write, progress("Predicted", unit="rows") as advance:
             for cells in table.chunks():
                 X = rows.inputs(cells)
                 with rows_as_in_file(table, cells.index):
                     added = {prefix + name: values for name, values in answers(rows, cells, X).items()}
-                given = rows.features.sources.get(rows.recipe.prediction_column or "")
+                given = rows.features.sources.get(
+                    rows.recipe.prediction_column or "", rows.recipe.prediction_column
+                )
                 if given == f"{prefix}prediction" and given in kept:
                     del added[given]
                 require_new_names(rows, list(added), kept)

@@ -11,6 +11,8 @@ from typing import Annotated, Any
 from typer import Option
 
 from .. import io
+from .._errors import Setting
+from ..io._atomic import atomic_write
 from ._options import DEFAULT_SEED, Jobs, Json, Scheduler, Seed, check_outputs
 from ._terminal import note, progress, say, say_json, say_table
 from ._workers import workers
@@ -82,7 +84,7 @@ def reproduce(
         )
     for number, table in result.tables.items():
         _write_numbers(table, output / f"figure{number}.csv")
-        with io.atomic_write(output / f"figure{number}.png") as stream:
+        with atomic_write(output / f"figure{number}.png") as stream:
             result.draw(number).savefig(stream, format="png", dpi=_DPI)
     _write_numbers(result.claims, output / "claims.csv")
     if json:
@@ -105,6 +107,8 @@ def _concrete(data: Path | None, target: str | None) -> tuple[Any, Any]:
                 f"Cannot load the concrete data from OpenML ({error}). "
                 "Give a copy with --data FILE, or leave it out with --figure 1."
             ) from error
+    from ..io.tables._names import find_column
+
     table = io.read_table(data)
     names = list(table.columns)
     if target is None:
@@ -112,7 +116,7 @@ def _concrete(data: Path | None, target: str | None) -> tuple[Any, Any]:
         if len(likely) != 1:
             raise ValueError(f"{data}: name the column that holds the strength, with --target COLUMN.")
         target = likely[0]
-    target = io.find_column(str(data), names, target, "--target")
+    target = find_column(str(data), names, target, Setting("target"))
     if others := [name for name in names if table[name].dtype.kind != "f"]:
         if target in others:
             raise ValueError(f"{data}: the strength must be numbers, and {target!r} is not.")
@@ -152,7 +156,7 @@ def _progress(output: Path) -> Iterator[Callable[[float], None]]:
 
 
 def _write_numbers(table: Any, path: Path) -> None:
-    with io.atomic_write(path) as stream:
+    with atomic_write(path) as stream:
         table.to_csv(stream, index=False, float_format="%.5g", lineterminator="\n")
 
 

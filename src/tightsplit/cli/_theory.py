@@ -83,7 +83,7 @@ def theory(
     if within is not None and objective is not Objective.length:
         raise ValueError("--within is about the mean length, so it cannot go with --objective mse.")
     from .. import theory as paper
-    from ..core import percent
+    from ..core._messages import percent
 
     rate = _error_rate(model, features, pair, decay, error, error_rows)
     tails = lower_tail_share or ("0.5" if asymmetric else None)

@@ -1,63 +1,39 @@
-"""The library's sentences, with the options that stand for its classes and arguments."""
+"""The library's settings as the command line spells them."""
 
-import re
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from .._errors import Setting, quoted
 
-if TYPE_CHECKING:
-    from ..report import Page
-
-_AS_OPTIONS = {
-    "a CrossConformalRegressor": "a model fitted with --cv",
-    "a OnlineConformalRegressor": "an --adaptive model",
-    "an OnlineConformalRegressor": "an --adaptive model",
-    "An online model": "An --adaptive model",
-    "CrossConformalRegressor": "--cv 10",
+_OPTIONS = {
+    "ConformalRegressor": "a split, without --cv",
+    "CrossConformalRegressor": "--cv",
     "OnlineConformalRegressor": "--adaptive",
-    "Use ConformalRegressor": "Leave out --cv",
-    "reach update, one at a time": "are in the table given to `predict`",
-    "label in y": "true value",
-    "min_calibration_size": "--min-calibration-size",
-    "coverage_tolerance": "--coverage-tolerance",
-    "lower_tail_share": "--lower-tail-share",
-    'interval_shape="asymmetric"': "--shape asymmetric",
-    "interval_shape": "--shape",
     "confidence_level": "--level",
-    "false_alarm_rate": "--false-alarm-rate",
-    "target_bounds": "--lower-bound and --upper-bound",
-    "likelihood_ratio": "--likelihood-ratio",
     "deployment_X": "--deployment",
+    "interval_shape": "--shape",
+    "prediction": "--prediction-column",
+    "probabilities": "--probability-columns",
+    "classes": "a data frame that has the classes as its column names",
     "sample_weight": "--weight",
-    "in load(trusted=[...]) or with --trust": "with --trust",
+    "target_bounds": "--lower-bound and --upper-bound",
+    "update": "`predict` in its table",
 }
-_PHRASE = re.compile(
-    r"(?<!\w)'[^'\n]*'(?!\w)"  # users' text is quoted, and stays as it is; so do the names of files
-    rf"|(?<![\w'/\\])(?:{'|'.join(map(re.escape, _AS_OPTIONS))})(?![\w/\\]|\.\w)"
-)
-_BAD_PARAMETER = re.compile(r"The '(\w+)' parameter of \w+ must")  # scikit-learn's words
+_KEYWORDS = ("interval_shape", "split", "task")
 
 
-def in_options(text: str) -> str:
-    """A message or summary in the words of the command line.
+def as_option(setting: Setting) -> str:
+    """A setting as it is typed.
 
     Examples:
-        >>> in_options("Set min_calibration_size for 'my sample_weight'.")
-        "Set --min-calibration-size for 'my sample_weight'."
+        >>> as_option(Setting("skip_rows", [2, 7])), as_option(Setting("missing", ["-999"]))
+        ('--skip-rows 2,7', "--missing='-999'")
     """
-    text = _BAD_PARAMETER.sub(r"--param \1 must", text)
-    return _PHRASE.sub(lambda found: _AS_OPTIONS.get(found[0], found[0]), text)
-
-
-def sentences_in_options(value: Any) -> Any:
-    """The same for each whole sentence in a result."""
-    if isinstance(value, dict):
-        return {key: sentences_in_options(item) for key, item in value.items()}
-    if type(value) in (list, tuple):
-        return [sentences_in_options(item) for item in value]
-    return in_options(value) if isinstance(value, str) and value.endswith(".") else value
-
-
-def page_in_options(page: "Page") -> "Page":
-    """The same for a report."""
-    sections = [replace(part, paragraphs=sentences_in_options(part.paragraphs)) for part in page.sections]
-    return replace(page, points=sentences_in_options(page.points), sections=sections)
+    name, value = setting.name, setting.value
+    option = _OPTIONS.get(name, f"--{name.replace('_', '-')}")
+    if value is None:
+        return option
+    if name == "header_row" and value == 0:
+        return "--no-header"
+    if name == "trusted":
+        return " ".join(f"--trust {kind}" for kind in value)
+    values = value if isinstance(value, list) else [value]
+    typed = ",".join(map(str if name in _KEYWORDS else quoted, values))
+    return f"{option}={typed}" if name == "missing" else f"{option} {typed}"  # it may start with a minus

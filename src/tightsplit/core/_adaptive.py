@@ -24,10 +24,14 @@ from ._arrays import BoolArray, FloatArray, IntArray
 from ._calibration import Thresholds, widen
 from ._levels import as_fraction, as_levels
 from ._ranks import interval_ranks
+from ._state import saved_as
 
 _LOWEST_LEVEL = Fraction(1, 10**9)
 
 
+@saved_as(
+    "AdaptiveCalibration", "scores window levels step_sizes misses lower_tail_share n_seen largest_batch"
+)
 @dataclass(frozen=True, eq=False)
 class AdaptiveCalibration:
     """Recent scores and a count of misses, which together give the next thresholds.

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._errors import RowError
+
 FloatArray = NDArray[np.float64]
 IntArray = NDArray[np.int64]
 BoolArray = NDArray[np.bool_]
@@ -15,8 +17,7 @@ def require_rows(good: BoolArray, problem: str, rows: IntArray | None = None) ->
     if good.all():
         return
     bad = np.flatnonzero(~good) if rows is None else rows[~good]
-    others = f", and in {len(bad) - 1:,} more" if len(bad) > 1 else ""
-    raise ValueError(f"{problem} in row {bad.min()} (counting from 0){others}.")
+    raise RowError(problem, row=bad.min(), n_others=len(bad) - 1)
 
 
 def finite_vector(values: Any, name: str, rows: IntArray | None = None) -> FloatArray:

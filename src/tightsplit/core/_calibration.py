@@ -15,6 +15,7 @@ from ._labels import Labels, encode_labels, order_by_code
 from ._levels import Level, Levels, as_levels, as_tail_share
 from ._messages import percent, warn
 from ._ranks import interval_ranks, least_calibration_size, tail_levels
+from ._state import public_state, saved_as
 from ._weighted import effective_size, running_weight, weighted_rank
 
 _JSON_VERSION = 1
@@ -43,6 +44,7 @@ def widen(thresholds: FloatArray, direction: int = 1) -> FloatArray:
     return thresholds * (1 + direction * 2.0**-50 * np.sign(thresholds))
 
 
+@saved_as("Calibration", "scores sizes strata weights tail_share")
 @dataclass(frozen=True, eq=False)
 class Calibration:
     """Conformity scores, ready to give thresholds. Build one with `from_scores`.
@@ -185,7 +187,7 @@ class Calibration:
             raise ValueError(f"Cannot read this JSON as a calibration: {error}") from error
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return public_state(self)
 
     @cached_property
     def _code_of(self) -> dict[Any, int]:

@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._arrays import IntArray, require_rows
+from ._state import saved_as
 
 
+@saved_as("Labels", "codes names")
 class Labels(NamedTuple):
     """Row i has the label `names[codes[i]]`."""
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..core import FloatArray, require_rows
+from .._errors import Setting
+from ..core._arrays import FloatArray, require_rows
 
 TargetBounds = tuple[float | None, float | None] | None
 
@@ -12,7 +13,9 @@ def check_within(bounds: TargetBounds, y: FloatArray) -> None:
     if bounds is None:
         return
     if np.shape(np.array(bounds, dtype=object)) != (2,) or not _ends(bounds)[0] < _ends(bounds)[1]:
-        raise ValueError(f"target_bounds must be (least, greatest), with None for no limit; got {bounds!r}.")
+        raise ValueError(
+            f"{Setting('target_bounds')} must be (least, greatest), with None for no limit; got {bounds!r}."
+        )
     least, greatest = _ends(bounds)
     require_rows((y >= least) & (y <= greatest), f"The target is outside its bounds {tuple(bounds)}")
 

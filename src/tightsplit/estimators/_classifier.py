@@ -1,7 +1,7 @@
 """Split-conformal sets of classes around any classifier."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,31 +9,43 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.dummy import DummyClassifier
 
-from ..core import (
-    BoolArray,
-    FloatArray,
-    Labels,
-    Levels,
-    count_rows,
-    encode_labels,
-    is_single_level,
-    require_constant_within,
-    widen,
+from ..calibration._step import Calibrated, calibrate_scores
+from ..core._arrays import BoolArray, FloatArray, require_length
+from ..core._calibration import widen
+from ..core._labels import Labels, encode_labels, require_constant_within
+from ..core._levels import Level, Levels, is_single_level
+from ..core._rows import Rows, count_rows, take_rows
+from ..core._state import saved_as
+from ..fitting._classes import (
+    ClassScorer,
+    checked_classes,
+    class_codes,
+    classes_of_outputs,
+    with_known_classes,
 )
-from ..planning import SplitPlan
-from ..shapes import ClassScore, resolve_class_score
-from ._base import SplitConformal
-from ._classes import ClassScorer, checked_classes, class_codes, column_names, with_model_classes
-from ._dataset import Dataset, target_column
-from ._default import default_model
-from ._parallel import inner_loops_stay_here
-from ._splitting import make_plan
-from ._training import draw_seed, fit_copy, is_frozen
-from ._trials import Trials
+from ..fitting._copies import draw_seed
+from ..fitting._dataset import Dataset, target_column
+from ..fitting._parallel import inner_loops_stay_here
+from ..fitting._pilots import SetSizes
+from ..fitting._request import SplitRequest
+from ..fitting._splitting import Division, divide
+from ..fitting._trained import Trained, in_models_order, train
+from ..fitting._training import Trainer
+from ..learners._models import FunctionModel, UsersModel, is_frozen
+from ..planning._plan import SplitPlan
+from ..shapes._class_scores import ClassScore, resolve_class_score
+from ._split_conformal import SplitConformal, calibration_rows, conditions_of
 
 _CLASSES_SHOWN = 8
 
 
+@saved_as(
+    "ConformalClassifier",
+    "estimator confidence_level conformity_score split random_state n_jobs per_class min_calibration_size "
+    "coverage_tolerance",
+    fitted="estimator_ inputs_ likelihood_ratio_ trained_on_ plan_ calibrated_ scorer_ "
+    "per_class_ stratified_",
+)
 class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc]
     """Sets of classes around any classifier, with the split chosen for the smallest mean set.
 
@@ -50,7 +62,8 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
 
     Args:
         estimator: Any scikit-learn classifier or Pipeline with `predict_proba` or `decision_function`; a
-            `FrozenEstimator` if it is already fitted. None is gradient boosting for mixed tables.
+            `FrozenEstimator` if it is already fitted; or a function from X to probabilities, which is frozen
+            too. None is gradient boosting for mixed tables, or no model if `fit` is handed probabilities.
         confidence_level: The level, or a list of levels, to plan for and to predict at by default.
         conformity_score: "lac" for the smallest sets, "aps" for more even coverage of easy and hard rows,
             "raps" for a middle way, or a `ClassScore` such as `RAPS(penalty=0.1)`.
@@ -68,11 +81,15 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
         estimator_: The model, fitted on the training rows.
         conformity_score_ (str): The name of the score in use.
         calibration_ (Calibration): The calibration scores.
+        guarantee_ (Guarantee): What they promise.
     """
+
+    task = "classification"
+    scorer_: ClassScorer
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: UsersModel | None = None,
         confidence_level: Levels = 0.9,
         conformity_score: str | ClassScore = "lac",
         split: Any = "auto",
@@ -96,87 +113,188 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
     @inner_loops_stay_here()
     def fit(
         self,
-        X: Any,
+        X: Rows | None,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
         strata: Any = None,
         groups: Any = None,
         likelihood_ratio: ArrayLike | None = None,
-        deployment_X: Any = None,
+        deployment_X: Rows | None = None,
+        probabilities: ArrayLike | None = None,
+        classes: ArrayLike | None = None,
+        **fit_params: Any,
     ) -> Self:
         """Plan the split, train the model, and calibrate.
 
-        `y` holds one label a row, as text or whole numbers. The other arguments are those of
-        `ConformalRegressor.fit`. With `strata` and `per_class`, each class is covered in each stratum.
+        The arguments that are not listed are those of `ConformalRegressor.fit`. With `strata` and
+        `per_class`, each class is covered in each stratum.
+
+        Args:
+            X: Anything that the model accepts. With `probabilities` it may be None.
+            y: One label a row, as text or whole numbers.
+            probabilities: Shape (rows, classes), from a model that never saw these rows, in place of an
+                estimator. For two classes, the second one's probability will do.
+            classes: The class of each of those columns, or of a function's. By default they are a frame's
+                column names, or else the sorted labels.
+
+        Returns:
+            This estimator.
         """
-        estimator, scorer, data = self._resolve(
-            X, y, sample_weight=sample_weight, strata=strata, groups=groups, likelihood_ratio=likelihood_ratio
+        data = self._labelled(
+            X,
+            y,
+            sample_weight=sample_weight,
+            strata=strata,
+            groups=groups,
+            likelihood_ratio=likelihood_ratio,
+            outputs=probabilities,
+            fit_params=fit_params,
         )
-        plan = self._plan(estimator, scorer, data, deployment_X)
-        with self._all_or_nothing():
-            estimator = _able_to_fit(estimator, data.y[plan.train_indices])
-            _, rows = self._train(estimator, data, plan, deployment_X, scorer.seed)
-            self.plan_, self.scorer_, self.classes_ = plan, scorer, scorer.classes
-            self.conformity_score_, self.per_class_ = scorer.score.name, bool(self.per_class)
-            self.stratified_ = strata is not None
-            self._calibrate(rows)
+        data, trainer, scorer, division = self._divide(data, classes, deployment_X)
+        labels = data.y[division.train_rows]
+        if not trainer.frozen and (labels == labels[0]).all():  # many models refuse a single class
+            trainer, data = replace(trainer, model=DummyClassifier()), replace(data, fit_params={})
+        trained = train(trainer, data, division.train_rows, deployment_X)
+        plan = division.plan()
+        self._keep(trained, plan, _calibrate(trained, scorer, calibration_rows(data, plan), plan))
+        self.scorer_, self.per_class_, self.stratified_ = scorer, bool(self.per_class), strata is not None
+        return self
+
+    def recalibrate(
+        self,
+        X: Rows | None,
+        y: ArrayLike,
+        *,
+        strata: Any = None,
+        groups: Any = None,
+        likelihood_ratio: ArrayLike | None = None,
+        probabilities: ArrayLike | None = None,
+    ) -> Self:
+        """Calibrate afresh on newly labelled rows, keeping the model.
+
+        It works as `ConformalRegressor.recalibrate` does. A new label joins `classes_`, with probability 0.
+
+        Returns:
+            This estimator.
+        """
+        trained, rows, plan = self._newly_labelled(
+            X, y, strata=strata, groups=groups, likelihood_ratio=likelihood_ratio, outputs=probabilities
+        )
+        scorer = replace(self.scorer_, classes=with_known_classes(np.unique(rows.y), self.classes_))
+        self._keep(trained, plan, _calibrate(trained, scorer, rows, plan))
+        self.scorer_, self.per_class_, self.stratified_ = scorer, bool(self.per_class), strata is not None
         return self
 
     @inner_loops_stay_here()
     def plan(
         self,
-        X: Any,
+        X: Rows | None,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
-        deployment_X: Any = None,
-        **labels: Any,
+        strata: Any = None,
+        groups: Any = None,
+        likelihood_ratio: ArrayLike | None = None,
+        deployment_X: Rows | None = None,
+        probabilities: ArrayLike | None = None,
+        classes: ArrayLike | None = None,
+        **fit_params: Any,
     ) -> SplitPlan:
         """The plan that `fit` would follow with the same arguments and seed, without fitting."""
-        return self._plan(*self._resolve(X, y, sample_weight=sample_weight, **labels), deployment_X)
+        data = self._labelled(
+            X,
+            y,
+            sample_weight=sample_weight,
+            strata=strata,
+            groups=groups,
+            likelihood_ratio=likelihood_ratio,
+            outputs=probabilities,
+            fit_params=fit_params,
+        )
+        return self._divide(data, classes, deployment_X)[3].plan()
 
-    def predict(self, X: Any) -> Any:
-        """The model's own predictions."""
-        self._require_fitted()
-        return self.estimator_.predict(X)
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The columns of a set."""
+        return self.scorer_.classes
 
-    def predict_proba(self, X: Any) -> NDArray[Any]:
+    @property
+    def conformity_score_(self) -> str:
+        """The name of the score in use."""
+        return self.scorer_.score.name
+
+    def predict(self, X: Rows | None, *, probabilities: ArrayLike | None = None) -> NDArray[Any]:
+        """The model's own predictions, of shape (rows,); with `probabilities`, the likeliest classes."""
+        rows = self._new_rows(X, probabilities)
+        if probabilities is None:
+            return np.ravel(self.estimator_.predict(rows))
+        return np.asarray(self.classes_[self.predict_proba(rows, probabilities=probabilities).argmax(axis=1)])
+
+    def predict_proba(self, X: Rows | None, *, probabilities: ArrayLike | None = None) -> NDArray[Any]:
         """The model's own probabilities (or the softmax of its margins) for `classes_`, with no guarantee."""
-        self._require_fitted()
-        return self.scorer_.probabilities(self.estimator_, X)
+        return self._rows_and_chances(X, probabilities)[1]
 
     def predict_set(
         self,
-        X: Any,
+        X: Rows | None,
         confidence_level: Levels | None = None,
         *,
         strata: Any = None,
         likelihood_ratio: ArrayLike | None = None,
+        probabilities: ArrayLike | None = None,
     ) -> BoolArray:
-        """Which of `classes_` each row's set holds: shape (rows, classes), or (rows, classes, levels).
+        """Which of `classes_` each row's set holds.
 
-        Any level can be asked for without refitting. Where it needs more calibration rows than there are,
-        no class is ruled out, with a warning. `strata` and `likelihood_ratio` are needed if `fit` had them.
+        Args:
+            X: The new rows.
+            confidence_level: Any level or levels, with no refit. Where one needs more calibration rows than
+                there are, no class is ruled out, with a warning.
+            strata: Needed if the calibration had them.
+            likelihood_ratio: Likewise.
+            probabilities: Needed if there is no model, with the same columns as at `fit`.
+
+        Returns:
+            Shape (rows, classes), or (rows, classes, levels) for a list of levels.
         """
-        self._require_fitted()
+        rows, chances = self._rows_and_chances(X, probabilities)
         level = self.confidence_level if confidence_level is None else confidence_level
-        upper = self.calibration_.thresholds(level, **self._cells(X, strata, likelihood_ratio)).upper
+        upper = self.calibration_.thresholds(level, **self._cells(rows, strata, likelihood_ratio)).upper
         upper = upper.reshape(len(upper), -1, len(self.classes_) if self.per_class_ else 1)
-        sets = self.scorer_.sets(self.estimator_, X, upper)
+        sets = self.scorer_.sets(chances, rows, upper)
         return sets[0] if is_single_level(level) else sets.transpose(1, 2, 0)
 
+    def regions(self, X: Rows | None, levels: Sequence[Level], **conditions: Any) -> BoolArray:
+        return self.predict_set(X, tuple(levels), **conditions)
+
+    def covers(self, X: Rows | None, y: ArrayLike, levels: Sequence[Level], **conditions: Any) -> BoolArray:
+        sets, columns = self.regions(X, levels, **conditions), class_codes(self.classes_, y)
+        require_length(columns, len(sets), "targets")
+        if (columns < 0).all():
+            raise ValueError(
+                f"No true label, such as {np.ravel(y)[:1].tolist()[0]!r}, is one of the model's classes."
+            )
+        return np.asarray(sets[np.arange(len(sets)), columns] & (columns >= 0)[:, None])
+
     def predict_p_values(
-        self, X: Any, *, strata: Any = None, likelihood_ratio: ArrayLike | None = None
+        self,
+        X: Rows | None,
+        *,
+        strata: Any = None,
+        likelihood_ratio: ArrayLike | None = None,
+        probabilities: ArrayLike | None = None,
     ) -> FloatArray:
         """For each row and class, the share of scores at least as bad as its own, the row itself included.
 
         The true class's p-value is at most α with probability at most α, and the set at level 1 - α holds
         the classes whose p-value exceeds α. It is not the probability that the class is right.
+
+        Returns:
+            Shape (rows, classes).
         """
-        self._require_fitted()
-        scores = self.scorer_.scores(self.estimator_, X)
-        cells = self._cells(X, strata, likelihood_ratio, every_row=True)
+        rows, chances = self._rows_and_chances(X, probabilities)
+        scores = self.scorer_.scores(chances, rows)
+        cells = self._cells(rows, strata, likelihood_ratio, every_row=True)
         just_below = np.nextafter(widen(scores, -1), -np.inf)
         just_below = just_below.reshape(1, -1) if self.per_class_ else just_below.T
         # The first line is the row's own half in the distribution function; the rest add the better scores.
@@ -184,10 +302,12 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
         p_values = np.round(1 - (cdf[1:] - cdf[0]), 13)  # so that 1/10 does not exceed 0.1
         return np.asarray(p_values.T.reshape(scores.shape))
 
-    def conformity_scores(self, X: Any, y: ArrayLike) -> FloatArray:
+    def conformity_scores(
+        self, X: Rows | None, y: ArrayLike, *, probabilities: ArrayLike | None = None
+    ) -> FloatArray:
         """The scores of labelled rows under the fitted model: infinite for a label outside `classes_`."""
-        self._require_fitted()
-        return self.scorer_.own_scores(self.estimator_, X, target_column(y))
+        rows, chances = self._rows_and_chances(X, probabilities)
+        return self.scorer_.own_scores(chances, rows, target_column(y))
 
     def calibration_strata(self, y: ArrayLike, strata: Any = None) -> Any:
         """The strata of labelled rows in `calibration_`: with `per_class`, classes or (stratum, class)."""
@@ -197,7 +317,7 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
     def summary(self) -> str:
         """The plan, the score and the guarantee in words."""
         self._require_fitted()
-        lines = [self.plan_.summary(), *self._shift_summary()]
+        lines = self._plan_summary()
         if self.per_class_:
             lines.append(f"Each class is a stratum{' within each of yours' if self.stratified_ else ''}.")
         lines.append(
@@ -215,51 +335,52 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
             lines.append("The training rows hold a single class, so the model always predicts it.")
         return "\n".join(lines)
 
-    def _resolve(self, X: Any, y: ArrayLike, **columns: Any) -> tuple[Any, ClassScorer, Dataset]:
+    @property
+    def _reads_features(self) -> bool:
+        return self.scorer_.score.randomised
+
+    @property
+    def _takes_strata(self) -> bool:
+        return self.stratified_
+
+    def _rows_and_chances(self, X: Rows | None, probabilities: ArrayLike | None) -> tuple[Rows, NDArray[Any]]:
+        rows = self._new_rows(X, probabilities)
+        return rows, self.scorer_.probabilities(self.estimator_, rows, probabilities)
+
+    def _labelled(self, X: Rows | None, y: ArrayLike, **columns: Any) -> Dataset:
         data = Dataset.checked(X, checked_classes(y), **columns)
-        estimator = default_model(data.X, classify=True) if self.estimator is None else self.estimator
-        if not hasattr(estimator, "predict_proba") and not hasattr(estimator, "decision_function"):
-            raise ValueError(
-                f"{type(estimator).__name__} has neither predict_proba nor decision_function, "
-                "so it cannot rank classes."
+        if not self.per_class:
+            return data
+        if data.groups is not None:
+            require_constant_within(
+                data.groups.codes,
+                encode_labels(data.y, "y").codes,
+                "Coverage per class has no guarantee for a group that holds two classes, as one does",
             )
-        classes = np.unique(data.y)
-        if is_frozen(estimator):
-            classes = with_model_classes(classes, estimator)
-        if self.per_class:
-            if data.groups is not None:
-                require_constant_within(
-                    data.groups.codes,
-                    class_codes(classes, data.y),
-                    "Coverage per class has no guarantee for a group that holds two classes, as one does",
-                )
-            data = replace(data, strata=_class_strata(data.y, data.strata))
-        score = resolve_class_score(self.conformity_score)
+        return replace(data, strata=_class_strata(data.y, data.strata))
+
+    def _request(self, model: Any, data: Dataset) -> SplitRequest:
+        return self._request_for(model, data)
+
+    def _divide(
+        self, data: Dataset, classes: ArrayLike | None, deployment_X: Rows | None
+    ) -> tuple[Dataset, Trainer, ClassScorer, Division]:
+        model = _ranking_classes(self._model_for(data), data, classes)
+        data = replace(data, X=in_models_order(model, data.X))
+        trainer, labels = Trainer(model, draw_seed(self.random_state), self.n_jobs), np.unique(data.y)
+        if trainer.frozen:
+            labels = with_known_classes(labels, np.asarray(model.classes_))
+        scorer = ClassScorer(labels, resolve_class_score(self.conformity_score), trainer.seed)
         return (
-            estimator,
-            ClassScorer(classes, score, draw_seed(self.random_state), column_names(data.X)),
             data,
+            trainer,
+            scorer,
+            divide(self._request(model, data), data, trainer, SetSizes(scorer), deployment_X),
         )
 
-    def _plan(self, estimator: Any, scorer: ClassScorer, data: Dataset, deployment_X: Any) -> SplitPlan:
-        request = self._request(estimator, data, deployment_X, scorer.seed, measure="set size")
-        trials = Trials(data, partial(fit_copy, estimator, seed=scorer.seed), self.n_jobs)
-        return make_plan(request, trials, partial(trials.run, judge=scorer.set_sizes), scorer.seed)[0]
-
-    def _calibrate(self, rows: Dataset) -> None:
-        scores = np.empty(0)
-        weights = scores if self.plan_.weighted else None
-        if len(rows):
-            scores = self.scorer_.own_scores(self.estimator_, rows.X, rows.y, self.plan_.calibration_indices)
-            weights = self._calibration_weights(rows)
-        self.calibration_ = self.calibration_from_scores(
-            scores, strata=rows.strata, groups=rows.groups, likelihood_ratio=weights
-        )
-        self._warn_if_unbounded()
-
-    def _cells(self, X: Any, strata: Any, likelihood_ratio: Any, every_row: bool = False) -> dict[str, Any]:
+    def _cells(self, X: Rows, strata: Any, likelihood_ratio: Any, every_row: bool = False) -> dict[str, Any]:
         """The strata and weights of new rows; with `per_class`, of each pair of a row and a class."""
-        conditions = self._conditions(X, strata, likelihood_ratio)
+        conditions = self._strata_and_weights(X, strata, likelihood_ratio)
         if not self.per_class_:
             return conditions
         if (strata is not None) != self.stratified_:
@@ -273,9 +394,30 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
         return {"strata": cells, "weights": None if weights is None else np.repeat(weights, len(classes))}
 
 
-def _able_to_fit(estimator: Any, labels: NDArray[Any]) -> Any:
-    """Many models refuse rows of a single class, from which there is nothing to learn anyway."""
-    return estimator if is_frozen(estimator) or (labels != labels[0]).any() else DummyClassifier()
+def _ranking_classes(model: Any, data: Dataset, classes: ArrayLike | None) -> Any:
+    """The model, able to say what the columns of its probabilities stand for."""
+    if isinstance(model, FunctionModel):
+        if classes is not None:
+            return replace(model, classes_=np.asarray(classes))
+        outputs = data.outputs
+        if outputs is None and model.function is not None:
+            outputs = model.function(take_rows(data.X, np.arange(min(len(data), 2))))
+        return replace(model, classes_=classes_of_outputs(outputs, data.y))
+    if classes is not None:
+        raise ValueError("classes names the columns of probabilities or of a function; a model has its own.")
+    if not hasattr(model, "predict_proba") and not hasattr(model, "decision_function"):
+        name = type(model.estimator if is_frozen(model) else model).__name__
+        raise ValueError(
+            f"{name} has neither predict_proba nor decision_function, so it cannot rank classes. "
+            "Pass a classifier, or a function from X to probabilities."
+        )
+    return model
+
+
+def _calibrate(trained: Trained, scorer: ClassScorer, rows: Dataset, plan: SplitPlan) -> Calibrated:
+    chances = scorer.probabilities(trained.model, rows.X, rows.outputs)
+    scores = scorer.own_scores(chances, rows.X, rows.y, plan.calibration_indices)
+    return calibrate_scores(scores, plan.terms, conditions_of(rows, trained))
 
 
 def _class_strata(y: NDArray[Any], strata: Any) -> Labels:

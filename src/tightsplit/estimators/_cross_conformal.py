@@ -1,47 +1,48 @@
 """CV+ and jackknife+: every row both trains and calibrates."""
 
-from math import floor
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from ..core import (
-    Calibration,
-    FloatArray,
-    IntArray,
-    Levels,
-    as_levels,
-    as_rows,
-    count_rows,
-    cross_bounds,
-    cross_coverage,
-    finite_vector,
-    is_single_level,
-    least_calibration_size,
-    percent,
-    take_rows,
-)
-from ..planning import RowOrder
-from ._base import ModelWrapper
+from .._errors import InputError, Setting
+from ..calibration._guarantee import CrossGuarantee
+from ..core._arrays import FloatArray, IntArray, finite_vector
+from ..core._calibration import Calibration
+from ..core._cross_selection import cross_bounds
+from ..core._levels import Level, Levels, as_levels, is_single_level
+from ..core._rows import Rows, as_rows, count_rows, take_rows
+from ..core._state import saved_as
+from ..fitting._copies import draw_seed
+from ..fitting._dataset import Dataset, target_column
+from ..fitting._folds import assign_folds
+from ..fitting._parallel import in_parallel, inner_loops_stay_here
+from ..fitting._trained import describe_inputs
+from ..fitting._training import Trainer, predict_numbers
+from ..learners._models import UsersModel
+from ..planning._order import RowOrder
+from ._base import ConformalEstimator
 from ._bounds import check_within, clip_to
-from ._dataset import Dataset, target_column
-from ._default import default_model
-from ._folds import assign_folds
-from ._parallel import in_parallel, inner_loops_stay_here
-from ._training import draw_seed, fit_copy, is_frozen, predict_numbers
 
 _PREDICTIONS_AT_ONCE = 2**23  # 64 MiB
 _SHIFT = "its guarantee is for new rows that are exchangeable with these, which shifted rows are not"
+_USE_A_SPLIT = ("Use ", Setting("ConformalRegressor"), ".")
 _WHY_NOT = {
+    "prediction": "it must refit the model without each fold",
     "strata": "its guarantee is over all rows together, not within a stratum",
     "likelihood_ratio": _SHIFT,
     "deployment_X": _SHIFT,
 }
 
 
-class CrossConformalRegressor(RegressorMixin, ModelWrapper):  # type: ignore[misc]
+@saved_as(
+    "CrossConformalRegressor",
+    "estimator confidence_level cv random_state n_jobs target_bounds",
+    fitted="estimator_ inputs_ estimators_ residuals_ folds_ target_bounds_ n_rows_ n_groups_ calibration_",
+)
+class CrossConformalRegressor(RegressorMixin, ConformalEstimator):  # type: ignore[misc]
     """CV+ and jackknife+ intervals, for tables too small to give up rows for calibration.
 
     At level 1 - α the coverage is usually near 1 - α. What is guaranteed for exchangeable rows is 1 - 2α
@@ -72,11 +73,12 @@ class CrossConformalRegressor(RegressorMixin, ModelWrapper):  # type: ignore[mis
         calibration_ (Calibration): The same residuals, sorted.
         n_rows_ (int): The number of rows.
         n_groups_ (int | None): The number of groups, if there were groups.
+        guarantee_ (Guarantee): What the folds promise.
     """
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: UsersModel | None = None,
         confidence_level: Levels = 0.9,
         cv: Any = 10,
         random_state: Any = None,
@@ -94,30 +96,39 @@ class CrossConformalRegressor(RegressorMixin, ModelWrapper):  # type: ignore[mis
     @inner_loops_stay_here()
     def fit(
         self,
-        X: Any,
+        X: Rows,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
         groups: Any = None,
-        **refused: Any,
+        **fit_params: Any,
     ) -> Self:
         """Fit a model without each fold, and one on all rows.
 
         Args:
-            X: Anything that the model accepts. It reaches the model untouched.
+            X: Rowsthing that the model accepts. It reaches the model untouched.
             y: One finite number a row.
             sample_weight: Trains the models, and has no part in the residuals' ranks.
             groups: A label a row, where rows of a group depend on each other. Folds then hold whole groups,
                 and one random row of each gives its residual, so the guarantee is for a row of a new group.
-            refused: The strata and shift that `ConformalRegressor` takes are refused, with the reason.
+            **fit_params: For the model, as in `ConformalRegressor.fit`. The strata and shift that it takes
+                are refused, with the reason.
+
+        Returns:
+            This estimator.
         """
-        self._check_request(refused)
+        fit_params = _without_refused(fit_params)
+        _check_levels(self.confidence_level)
         target = finite_vector(target_column(y), "The target")
         check_within(self.target_bounds, target)
-        data = Dataset.checked(X, target, sample_weight=sample_weight, groups=groups)
-        estimator = default_model(data.X) if self.estimator is None else self.estimator
-        seed = draw_seed(self.random_state)
-        rng = np.random.default_rng(seed)
+        data = Dataset.checked(X, target, sample_weight=sample_weight, groups=groups, fit_params=fit_params)
+        trainer = Trainer(self._model_for(data), draw_seed(self.random_state))
+        if trainer.frozen:
+            raise ValueError(
+                "CV+ refits the model without each fold, which a frozen model does not allow. "
+                "A split calibrates one on all the rows, with a stronger guarantee."
+            )
+        rng = np.random.default_rng(trainer.seed)
         if data.groups is None:
             row_folds, scored = assign_folds(self.cv, len(data), "row", rng), np.arange(len(data))
         else:
@@ -127,28 +138,31 @@ class CrossConformalRegressor(RegressorMixin, ModelWrapper):  # type: ignore[mis
         folds = row_folds[scored]
         # The guarantee needs a model that ignores the order of its rows; shuffling makes any model do so.
         order = RowOrder.of(len(data), None if data.groups is None else data.groups.codes, rng).rows
-        whole = fit_copy(estimator, data.take(order), seed)
+        whole = trainer.fit(data.take(order))
         jobs = (
-            (estimator, data, order[row_folds[order] != fold], scored[folds == fold], seed)
+            (trainer, data, order[row_folds[order] != fold], scored[folds == fold])
             for fold in range(folds.max() + 1)
         )
         fits = in_parallel(_fit_without, jobs, self.n_jobs)
         residuals = np.empty(len(scored))
         residuals[np.argsort(folds, kind="stable")] = np.concatenate([errors for _, errors in fits])
-        with self._all_or_nothing():
-            self.estimator_, self.estimators_ = whole, [model for model, _ in fits]
-            self.residuals_, self.folds_, self.target_bounds_ = residuals, folds, self.target_bounds
-            self.n_rows_, self.n_groups_ = len(data), None if data.groups is None else len(scored)
-            self.calibration_ = Calibration.from_scores(residuals)
-            self.calibration_.thresholds(self.confidence_level)  # warns if the rows are too few
+        calibration, inputs = (
+            Calibration.from_scores(residuals),
+            describe_inputs(whole, take_rows(data.X, order)),
+        )
+        calibration.thresholds(self.confidence_level)  # warns if the rows are too few
+        self.estimator_, self.inputs_, self.estimators_ = whole, inputs, [model for model, _ in fits]
+        self.residuals_, self.folds_, self.calibration_ = residuals, folds, calibration
+        self.n_rows_, self.n_groups_ = len(data), None if data.groups is None else len(scored)
+        self.target_bounds_ = self.target_bounds
         return self
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Rows) -> Any:
         """The predictions of the model that was fitted on all rows."""
         self._require_fitted()
-        return self.estimator_.predict(X)
+        return self.estimator_.predict(self.inputs_.arranged(X))
 
-    def predict_interval(self, X: Any, confidence_level: Levels | None = None) -> FloatArray:
+    def predict_interval(self, X: Rows, confidence_level: Levels | None = None) -> FloatArray:
         """Lower and upper bounds: shape (rows, 2), or (rows, 2, levels) for a list of levels.
 
         Any level from 0.5 can be asked for without refitting. One that needs more rows than there were gets
@@ -158,7 +172,7 @@ class CrossConformalRegressor(RegressorMixin, ModelWrapper):  # type: ignore[mis
         level = self.confidence_level if confidence_level is None else confidence_level
         _check_levels(level)
         self.calibration_.thresholds(level)  # warns if the rows are too few
-        X = as_rows(X)
+        X = as_rows(self.inputs_.arranged(X))
         n_rows, step = count_rows(X), max(_PREDICTIONS_AT_ONCE // len(self.estimators_), 1)
         if n_rows <= step:
             bounds = self._bounds(X, None, level)
@@ -170,68 +184,74 @@ class CrossConformalRegressor(RegressorMixin, ModelWrapper):  # type: ignore[mis
     def guaranteed_coverage(self, confidence_level: float | None = None) -> float:
         """The least coverage, on average over tables and new rows. The first level is the default."""
         self._require_fitted()
-        level = as_levels(self.confidence_level)[0] if confidence_level is None else confidence_level
-        return cross_coverage(np.bincount(self.folds_), level)
+        return self.guarantee_.coverage_bounds(confidence_level)[0]
+
+    @property
+    def plan_(self) -> None:
+        """None: there is no single split."""
+        return None
+
+    @property
+    def interval_shape_(self) -> str:
+        """The residuals are absolute."""
+        return "absolute"
+
+    @property
+    def guarantee_(self) -> CrossGuarantee:
+        """What the folds promise."""
+        sizes = tuple(np.bincount(self.folds_).tolist())
+        return CrossGuarantee(levels=self.levels, grouped=self.n_groups_ is not None, fold_sizes=sizes)
+
+    def regions(self, X: Rows | None, levels: Sequence[Level], **conditions: Any) -> FloatArray:
+        return self.predict_interval(as_rows(X), tuple(levels), **conditions)
+
+    def recalibrate(self, X: Rows | None, y: ArrayLike) -> Self:
+        """Refused: the residuals of CV+ belong to the models that left their rows out."""
+        raise InputError(
+            "CV+ cannot be recalibrated: its intervals come from the very rows that trained it.",
+            "Fit it again on the old and the new rows together.",
+        )
+
+    def rows_sure_to_train(self, y: ArrayLike, *, strata: Any = None, groups: Any = None) -> IntArray:
+        """All of them, though each calibrates too: a choice is safe if every fold's training rows make it."""
+        return np.arange(count_rows(as_rows(y)))
 
     def summary(self) -> str:
         """The method, the guarantee and its assumption in words."""
         self._require_fitted()
-        n_folds, unit = len(self.estimators_), "row" if self.n_groups_ is None else "group"
+        n_folds, unit = len(self.estimators_), self.guarantee_.unit
         rows = f"{self.n_rows_:,} rows" + ("" if self.n_groups_ is None else f" ({self.n_groups_:,} groups)")
         method = (
             f"Jackknife+ on {rows}: {n_folds:,} models, each leaving out one {unit}."
             if n_folds == len(self.folds_)
             else f"CV+ on {rows}: {n_folds:,} models, each leaving out one fold."
         )
-        holds = (
-            "That holds over new rows that are exchangeable with these, not for each row by itself"
-            if self.n_groups_ is None
-            else "That holds for a row of a new group, if new groups are exchangeable with these"
-        )
-        promises = [self._promise_at(float(level), unit) for level in as_levels(self.confidence_level)]
-        return "\n".join([method, *promises, f"{holds}, and if the model ignores the order of its rows."])
+        return "\n".join([method, *self.guarantee_.sentences(), *self._identifiers_left_out()])
 
-    def _promise_at(self, level: float, unit: str) -> str:
-        needed = least_calibration_size(level)
-        if len(self.folds_) < needed:
-            return f"At {percent(level)} the bounds are infinite: it needs {needed:,} {unit}s."
-        least = floor(round(self.guaranteed_coverage(level) * 1000, 6)) / 1000  # never round a promise up
-        return (
-            f"At {percent(level)}, coverage is usually near the level, and at least {least:.1%} on average."
-        )
-
-    def _bounds(self, X: Any, rows: IntArray | None, level: Levels) -> FloatArray:
+    def _bounds(self, X: Rows, rows: IntArray | None, level: Levels) -> FloatArray:
         predictions = np.empty((count_rows(X), len(self.estimators_)))
         for fold, model in enumerate(self.estimators_):
-            predictions[:, fold] = predict_numbers(model, X, rows)
+            predictions[:, fold] = predict_numbers(model, X, rows=rows)
         return clip_to(self.target_bounds_, cross_bounds(predictions, self.residuals_, self.folds_, level))
-
-    def _check_request(self, refused: dict[str, Any]) -> None:
-        for name, value in refused.items():
-            if name not in _WHY_NOT:
-                raise TypeError(f"fit() got an unexpected keyword argument {name!r}")
-            if value is not None:
-                raise ValueError(f"CV+ cannot take {name}: {_WHY_NOT[name]}. Use ConformalRegressor.")
-        if is_frozen(self.estimator):
-            raise ValueError(
-                "CV+ refits the model without each fold, which a frozen model does not allow. "
-                "ConformalRegressor calibrates one on all the rows, with a stronger guarantee."
-            )
-        self._refuse_precomputed()
-        _check_levels(self.confidence_level)
 
 
 def _check_levels(confidence_level: Levels) -> None:
     if 2 * min(as_levels(confidence_level)) < 1:
-        raise ValueError(
-            "CV+ needs a confidence_level of 0.5 or more: below that it guarantees nothing, and its bounds "
-            "can cross. Use ConformalRegressor."
+        raise InputError(
+            f"CV+ needs a {Setting('confidence_level')} of 0.5 or more: below that it guarantees nothing, "
+            "and its bounds can cross.",
+            *_USE_A_SPLIT,
         )
 
 
-def _fit_without(
-    estimator: Any, data: Dataset, training: IntArray, scored: IntArray, seed: int
-) -> tuple[Any, Any]:
+def _without_refused(arguments: dict[str, Any]) -> dict[str, Any]:
+    for name, reason in _WHY_NOT.items():
+        if arguments.get(name) is not None:
+            raise InputError(f"CV+ cannot take {Setting(name)}: {reason}.", *_USE_A_SPLIT)
+    return {name: value for name, value in arguments.items() if name not in _WHY_NOT}
+
+
+def _fit_without(trainer: Trainer, data: Dataset, training: IntArray, scored: IntArray) -> tuple[Any, Any]:
     """The model of the other rows, and its absolute residuals on the scored ones."""
-    model = fit_copy(estimator, data.take(training), seed)
-    return model, np.abs(data.y[scored] - predict_numbers(model, take_rows(data.X, scored), scored))
+    model = trainer.fit(data.take(training))
+    return model, np.abs(data.y[scored] - predict_numbers(model, take_rows(data.X, scored), rows=scored))

@@ -4,15 +4,17 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ..core import Levels
-from ..planning import SplitPlan
-from ..shapes import ShapeLearner
+from ..core._levels import Levels
+from ..core._rows import Rows
+from ..learners._models import UsersModel
+from ..planning._plan import SplitPlan
+from ..shapes._protocol import ShapeLearner
 from ._regressor import ConformalRegressor
 
 
 def plan_split(
-    estimator: Any,
-    X: Any,
+    estimator: UsersModel | None,
+    X: Rows,
     y: ArrayLike,
     confidence_level: Levels = 0.9,
     split: Any = "auto",
@@ -23,7 +25,7 @@ def plan_split(
     strata: Any = None,
     groups: Any = None,
     likelihood_ratio: ArrayLike | None = None,
-    deployment_X: Any = None,
+    deployment_X: Rows | None = None,
     **options: Any,
 ) -> SplitPlan:
     """Plan the split of a table for a regressor, for use here or with another library.

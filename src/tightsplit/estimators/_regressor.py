@@ -1,44 +1,47 @@
 """Split-conformal prediction intervals around any regressor."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from ..core import (
-    FloatArray,
-    Labels,
-    Levels,
-    Thresholds,
-    as_levels,
-    as_tail_share,
-    count_rows,
-    finite_vector,
-    is_single_level,
-    require_length,
-)
-from ..planning import RowOrder, SplitPlan
-from ..shapes import Absolute, Auto, Frame, HeldOut, IntervalShape, ShapeLearner, TrainingRows, resolve_shape
-from ._base import SplitConformal, row_weights
+from ..calibration._distribution import ScoreDistribution
+from ..calibration._step import Calibrated, calibrate_intervals
+from ..core._arrays import FloatArray, finite_vector, require_length
+from ..core._calibration import Thresholds
+from ..core._levels import Level, Levels, as_levels, as_tail_share, is_single_level
+from ..core._rows import Rows, as_rows
+from ..core._state import saved_as
+from ..fitting._copies import draw_seed
+from ..fitting._dataset import Dataset, target_column
+from ..fitting._held_out import FittedRows
+from ..fitting._parallel import inner_loops_stay_here
+from ..fitting._pilots import IntervalLengths
+from ..fitting._request import SplitRequest
+from ..fitting._splitting import Division, divide
+from ..fitting._trained import Trained, in_models_order, train
+from ..fitting._training import Trainer, predict_numbers, raw_predictions
+from ..learners._models import FunctionModel, UsersModel, is_frozen
+from ..planning._plan import SplitPlan
+from ..shapes._constant import Absolute, Asymmetric
+from ..shapes._learned import Auto
+from ..shapes._names import resolve_shape
+from ..shapes._protocol import CentreAndScales, IntervalShape, ShapeLearner
 from ._bounds import check_within, clip_to
-from ._columns_read import columns_read
-from ._dataset import Dataset, target_column
-from ._default import default_model
-from ._distribution import ScoreDistribution, signed_scores
-from ._held_out import frozen_predictions, held_out_predictions
-from ._parallel import inner_loops_stay_here
-from ._pilots import RegressionPilots
-from ._residual_checks import rounding_slack, warn_if_memorised
-from ._splitting import make_plan
-from ._training import draw_seed, fit_copy, is_frozen, predict_numbers
-from ._trials import Trials
+from ._split_conformal import SplitConformal, calibration_rows, conditions_of
 
 _LEAST_ROWS_TO_SHARE = 120
 
 
+@saved_as(
+    "ConformalRegressor",
+    "estimator confidence_level split interval_shape random_state n_jobs lower_tail_share target_bounds "
+    "min_calibration_size coverage_tolerance",
+    fitted="estimator_ inputs_ likelihood_ratio_ trained_on_ plan_ calibrated_ shape_ target_bounds_",
+)
 class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
     """Prediction intervals around any regressor, with the split and the shape chosen from the data.
 
@@ -53,8 +56,9 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         (3, 2)
 
     Args:
-        estimator: Any scikit-learn regressor or Pipeline; a `FrozenEstimator` if it is already fitted.
-            None is gradient boosting with preprocessing for mixed tables.
+        estimator: Any scikit-learn regressor or Pipeline; a `FrozenEstimator` if it is already fitted; or a
+            function from X to predictions, which is frozen too. None is gradient boosting with preprocessing
+            for mixed tables, or no model at all if `fit` is handed predictions.
         confidence_level: The level, or a list of levels, to plan for and to predict at by default.
         split: "auto", "subsample" (the paper's procedure), "chronological", a training share, or a planner.
         interval_shape: "auto", "absolute", "asymmetric", "scaled", "quantile", "recentred", or a shape.
@@ -73,11 +77,14 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         interval_shape_ (str): The name of the shape in use.
         shape_ (IntervalShape): That shape. Its `candidate_widths` holds the estimates behind the choice.
         calibration_ (Calibration): The calibration scores.
+        guarantee_ (Guarantee): What they promise.
     """
+
+    shape_: IntervalShape
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: UsersModel | None = None,
         confidence_level: Levels = 0.9,
         split: Any = "auto",
         interval_shape: str | ShapeLearner = "auto",
@@ -103,19 +110,21 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
     @inner_loops_stay_here()
     def fit(
         self,
-        X: Any,
+        X: Rows | None,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
         strata: Any = None,
         groups: Any = None,
         likelihood_ratio: ArrayLike | None = None,
-        deployment_X: Any = None,
+        deployment_X: Rows | None = None,
+        prediction: ArrayLike | None = None,
+        **fit_params: Any,
     ) -> Self:
         """Plan the split, train the model, learn the shape, and calibrate.
 
         Args:
-            X: Anything that the model accepts. It reaches the model untouched.
+            X: Anything that the model accepts. With `prediction` it may be None.
             y: One finite number a row.
             sample_weight: Trains the model, and has no part in calibration.
             strata: A label a row, for coverage within each stratum.
@@ -124,195 +133,257 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
             likelihood_ratio: For covariate shift: how much likelier each row's features are among the new
                 rows than among these.
             deployment_X: Unlabelled new rows from which to estimate that ratio instead.
+            prediction: One number a row from a model that never saw these rows, in place of an estimator.
+            **fit_params: For the model's own `fit`, or that of a Pipeline's last step. Arrays with one
+                value a row follow their rows.
+
+        Returns:
+            This estimator.
         """
-        data = self._dataset(
-            X, y, sample_weight=sample_weight, strata=strata, groups=groups, likelihood_ratio=likelihood_ratio
+        data = self._labelled(
+            X,
+            y,
+            sample_weight=sample_weight,
+            strata=strata,
+            groups=groups,
+            likelihood_ratio=likelihood_ratio,
+            outputs=prediction,
+            fit_params=fit_params,
         )
-        estimator, learner, seed = self._resolve(data)
-        plan, order, trials = self._plan(estimator, learner, data, deployment_X, seed)
-        with self._all_or_nothing():
-            training, rows = self._train(estimator, data, plan, deployment_X, seed)
+        data, trainer, division = self._divide(data, deployment_X)
+        trained = train(trainer, data, division.train_rows, deployment_X)
+        shape = self._shape_learner(trainer.model, data).learn(
+            FittedRows.of(data, trainer, division, trained.inputs)
+        )
+        plan = division.plan(shape.lower_tail_share)
+        self._keep(trained, plan, _calibrate(trained, shape, calibration_rows(data, plan), plan))
+        self.shape_, self.target_bounds_ = shape, self.target_bounds
+        return self
 
-            @cache
-            def held_out() -> HeldOut | None:
-                if is_frozen(estimator):
-                    return frozen_predictions(estimator, data, plan.train_indices) if plan.n_train else None
-                return held_out_predictions(trials, order, plan.unit_counts[0])
+    def recalibrate(
+        self,
+        X: Rows | None,
+        y: ArrayLike,
+        *,
+        strata: Any = None,
+        groups: Any = None,
+        likelihood_ratio: ArrayLike | None = None,
+        prediction: ArrayLike | None = None,
+    ) -> Self:
+        """Calibrate afresh on newly labelled rows, keeping the model and the shape.
 
-            levels = as_levels(self.confidence_level)
-            fit = partial(_fit_for_shape, training, seed)
-            columns = partial(columns_read, self.estimator_, training.X)
-            size = plan.deciding_size(float(max(levels)))
-            self.shape_: IntervalShape = learner.learn(
-                TrainingRows(training.X, training.y, levels, size, seed, held_out, columns, fit)
-            )
-            self.interval_shape_, self.target_bounds_ = self.shape_.name, self.target_bounds
-            self.plan_ = replace(plan, lower_tail_share=self.shape_.lower_tail_share)  # type: ignore[arg-type]
-            self._calibrate(rows)
+        Every row calibrates, and the earlier ones no longer count. The guarantee is then for new rows that
+        are exchangeable with these. Rows that the model or the shape was trained on are refused.
+
+        Args:
+            X: Rows that the model has never seen.
+            y: Their targets.
+            strata: Needed if the last calibration had them.
+            groups: Likewise.
+            likelihood_ratio: Only if the rows to come are shifted from these. Earlier weights are dropped.
+            prediction: Needed if there is no model.
+
+        Returns:
+            This estimator.
+        """
+        trained, rows, plan = self._newly_labelled(
+            X, y, strata=strata, groups=groups, likelihood_ratio=likelihood_ratio, outputs=prediction
+        )
+        self._keep(trained, plan, _calibrate(trained, self.shape_, rows, plan))
         return self
 
     @inner_loops_stay_here()
     def plan(
         self,
-        X: Any,
+        X: Rows | None,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
-        deployment_X: Any = None,
-        **labels: Any,
+        strata: Any = None,
+        groups: Any = None,
+        likelihood_ratio: ArrayLike | None = None,
+        deployment_X: Rows | None = None,
+        prediction: ArrayLike | None = None,
+        **fit_params: Any,
     ) -> SplitPlan:
         """The plan that `fit` would follow with the same arguments and seed, without fitting."""
-        data = self._dataset(X, y, sample_weight=sample_weight, **labels)
-        estimator, learner, seed = self._resolve(data)
-        return self._plan(estimator, learner, data, deployment_X, seed)[0]
+        data = self._labelled(
+            X,
+            y,
+            sample_weight=sample_weight,
+            strata=strata,
+            groups=groups,
+            likelihood_ratio=likelihood_ratio,
+            outputs=prediction,
+            fit_params=fit_params,
+        )
+        return self._divide(data, deployment_X)[2].plan()
 
-    def predict(self, X: Any) -> Any:
-        """The model's own predictions."""
-        self._require_fitted()
-        return self.estimator_.predict(X)
+    @property
+    def interval_shape_(self) -> str:
+        """The name of the shape in use."""
+        return self.shape_.name
+
+    def predict(self, X: Rows | None, *, prediction: ArrayLike | None = None) -> Any:
+        """The model's own predictions, of shape (rows,); with no model, those that are handed in."""
+        rows = self._new_rows(X, prediction)
+        if prediction is None and not isinstance(self.estimator_, FunctionModel):
+            return self.estimator_.predict(rows)
+        return predict_numbers(self.estimator_, rows, prediction)
 
     def predict_interval(
         self,
-        X: Any,
+        X: Rows | None,
         confidence_level: Levels | None = None,
         *,
         strata: Any = None,
         likelihood_ratio: ArrayLike | None = None,
         prediction: ArrayLike | None = None,
     ) -> FloatArray:
-        """Lower and upper bounds: shape (rows, 2), or (rows, 2, levels) for a list of levels.
+        """Lower and upper bounds.
 
         Args:
             X: The new rows.
             confidence_level: Any level or levels, with no refit. One that needs more calibration rows than
                 there are gets infinite bounds and a warning.
-            strata: Needed if `fit` had them.
-            likelihood_ratio: Needed if `fit` had it.
-            prediction: What `predict(X)` gave, if you have it, so that a slow model is not asked twice.
+            strata: Needed if the calibration had them.
+            likelihood_ratio: Likewise.
+            prediction: Needed if there is no model. With one, what `predict(X)` gave, so that a slow model
+                is not asked twice.
+
+        Returns:
+            Shape (rows, 2), or (rows, 2, levels) for a list of levels.
         """
+        rows = self._new_rows(X, prediction)
         level = self.confidence_level if confidence_level is None else confidence_level
-        thresholds = self.thresholds(X, level, strata=strata, likelihood_ratio=likelihood_ratio)
-        bounds = self.bounds_at(X, thresholds, prediction)
+        thresholds = self.thresholds(rows, level, strata=strata, likelihood_ratio=likelihood_ratio)
+        bounds = self._bounds(rows, thresholds, prediction)
         return bounds[:, :, 0] if is_single_level(level) else bounds
 
-    def predict_quantiles(self, X: Any, quantiles: Levels, **new_rows: Any) -> FloatArray:
-        """Quantiles of the target: shape (rows,), or (rows, quantiles) for a list. They never cross.
+    def regions(self, X: Rows | None, levels: Sequence[Level], **conditions: Any) -> FloatArray:
+        return self.predict_interval(X, tuple(levels), **conditions)
+
+    def predict_quantiles(
+        self,
+        X: Rows | None,
+        quantiles: Levels,
+        *,
+        strata: Any = None,
+        likelihood_ratio: ArrayLike | None = None,
+        prediction: ArrayLike | None = None,
+    ) -> FloatArray:
+        """Quantiles of the target. They never cross.
 
         On average over rows, a target is at or below its q-quantile with probability at least q when
         q ≥ 1/2, and below it with probability at most q otherwise: each is a valid one-sided bound.
-        `new_rows` takes the keywords of `predict_interval`.
+        The keywords are those of `predict_interval`.
+
+        Returns:
+            Shape (rows,), or (rows, quantiles) for a list.
         """
-        frame, conditions = self._distribution_inputs(X, **new_rows)
-        values = self.distribution_.quantiles(frame, as_levels(quantiles, "quantiles"), **conditions)
+        distribution, location, conditions = self._distribution(X, strata, likelihood_ratio, prediction)
+        values = distribution.quantiles(location, as_levels(quantiles, "quantiles"), **conditions)
         values = clip_to(self.target_bounds_, values).T
         return values[:, 0] if is_single_level(quantiles) else values
 
-    def predict_cdf(self, X: Any, y: ArrayLike, **new_rows: Any) -> FloatArray:
+    def predict_cdf(
+        self,
+        X: Rows | None,
+        y: ArrayLike,
+        *,
+        strata: Any = None,
+        likelihood_ratio: ArrayLike | None = None,
+        prediction: ArrayLike | None = None,
+    ) -> FloatArray:
         """P(Y ≤ y) for each row. It is calibrated on average over rows, not for each row.
 
-        `y` is one number, one a row, or a table of shape (1, values) or (rows, values). `new_rows` takes the
-        keywords of `predict_interval`.
+        `y` is one number, one a row, or a table of shape (1, values) or (rows, values). The keywords are
+        those of `predict_interval`.
+
+        Returns:
+            Shape (rows,), or (rows, values) for a table.
         """
-        frame, conditions = self._distribution_inputs(X, **new_rows)
-        values, n_rows = np.asarray(y, dtype=np.float64).T, len(frame[0])
+        distribution, location, conditions = self._distribution(X, strata, likelihood_ratio, prediction)
+        values, n_rows = np.asarray(y, dtype=np.float64).T, len(location[0])
         if values.ndim > 2 or values.shape[-1:] not in ((), (1,), (n_rows,)) or np.isnan(values).any():
             raise ValueError("y must be one number, one a row, or a table of 1 or as many rows, with no NaN.")
         values = np.broadcast_to(values, (*values.shape[:-1], n_rows))
-        chance = self.distribution_.cdf(frame, values, **conditions)
+        chance = distribution.cdf(location, values, **conditions)
         least, greatest = clip_to(self.target_bounds_, np.array([-np.inf, np.inf]))
         return np.select([values >= greatest, (values < least) | np.isneginf(values)], [1.0, 0.0], chance).T
 
-    def conformity_scores(self, X: Any, y: ArrayLike) -> FloatArray:
-        """The scores of labelled rows under the fitted model and shape."""
-        self._require_fitted()
-        prediction, target = predict_numbers(self.estimator_, X), finite_vector(y, "The target")
-        require_length(target, len(prediction), "targets")
-        return self.shape_.score(X, prediction, target)
+    def conformity_scores(
+        self, X: Rows | None, y: ArrayLike, *, prediction: ArrayLike | None = None
+    ) -> FloatArray:
+        """The scores of labelled rows under the fitted model and shape: shape (rows,)."""
+        rows = self._new_rows(X, prediction)
+        predicted, target = predict_numbers(self.estimator_, rows, prediction), finite_vector(y, "The target")
+        require_length(target, len(predicted), "targets")
+        return self.shape_.score(rows, predicted, target)
 
-    def bounds_at(self, X: Any, thresholds: Thresholds, prediction: ArrayLike | None = None) -> FloatArray:
-        """The intervals (rows, 2, levels) that these thresholds give."""
-        bounds = np.asarray(self.shape_.invert(X, self._prediction(X, prediction), thresholds))
-        if self.slack_:
-            bounds += np.array([-self.slack_, self.slack_])[:, None, None]
-        return clip_to(self.target_bounds_, bounds).transpose(2, 0, 1)
+    def bounds_at(
+        self, X: Rows | None, thresholds: Thresholds, prediction: ArrayLike | None = None
+    ) -> FloatArray:
+        """The intervals that these thresholds give: shape (rows, 2, levels)."""
+        return self._bounds(self._new_rows(X, prediction), thresholds, prediction)
 
     def summary(self) -> str:
         """The plan, the shape and the guarantee in words."""
         self._require_fitted()
         shape = f"Interval shape: {self.interval_shape_}. {self.shape_.reason}".strip()
-        return "\n".join([self.plan_.summary(), *self._shift_summary(), shape])
+        return "\n".join([*self._plan_summary(), shape])
 
-    def _prediction(self, X: Any, given: ArrayLike | None) -> FloatArray:
-        if given is None:
-            return predict_numbers(self.estimator_, X)
-        prediction = finite_vector(given, "The model's prediction")
-        require_length(prediction, count_rows(X), "predictions")
-        return prediction
+    @property
+    def _reads_features(self) -> bool:
+        return not isinstance(self.shape_, Absolute | Asymmetric)
 
-    def _distribution_inputs(
-        self, X: Any, *, strata: Any = None, likelihood_ratio: Any = None, prediction: Any = None
-    ) -> tuple[Frame, dict[str, Any]]:
-        self._require_fitted()
-        conditions = self._conditions(X, strata, likelihood_ratio)
-        return self.shape_.location_and_scales(X, self._prediction(X, prediction)), conditions
+    def _bounds(self, rows: Rows, thresholds: Thresholds, prediction: ArrayLike | None) -> FloatArray:
+        bounds = np.asarray(
+            self.shape_.invert(rows, predict_numbers(self.estimator_, rows, prediction), thresholds)
+        )
+        if slack := self.calibrated_.slack:
+            bounds += np.array([-slack, slack])[:, None, None]
+        return clip_to(self.target_bounds_, bounds).transpose(2, 0, 1)
 
-    def _dataset(self, X: Any, y: ArrayLike, **columns: Any) -> Dataset:
+    def _distribution(
+        self, X: Rows | None, strata: Any, likelihood_ratio: Any, prediction: ArrayLike | None
+    ) -> tuple[ScoreDistribution, CentreAndScales, dict[str, Any]]:
+        rows = self._new_rows(X, prediction)
+        conditions = self._strata_and_weights(rows, strata, likelihood_ratio)
+        location = self.shape_.location_and_scales(rows, predict_numbers(self.estimator_, rows, prediction))
+        assert self.calibrated_.distribution is not None
+        return self.calibrated_.distribution, location, conditions
+
+    def _labelled(self, X: Rows | None, y: ArrayLike, **columns: Any) -> Dataset:
         target = finite_vector(target_column(y), "The target")
         check_within(self.target_bounds, target)
+        if (given := columns.get("outputs")) is not None:
+            columns["outputs"] = raw_predictions(None, as_rows(given), given)
         return Dataset.checked(X, target, **columns)
 
-    def _resolve(self, data: Dataset) -> tuple[Any, ShapeLearner, int]:
-        estimator = default_model(data.X) if self.estimator is None else self.estimator
+    def _shape_learner(self, model: Any, data: Dataset) -> ShapeLearner:
         learner = resolve_shape(self.interval_shape, self.lower_tail_share)
-        if isinstance(learner, Auto) and is_frozen(estimator) and data.n_units < _LEAST_ROWS_TO_SHARE:
-            learner = Absolute(reason="There are too few rows to spare any for learning a shape.")
-        return estimator, learner, draw_seed(self.random_state)
+        if isinstance(learner, Auto) and is_frozen(model) and data.n_units < _LEAST_ROWS_TO_SHARE:
+            return Absolute(reason="There are too few rows to spare any for learning a shape.")
+        return learner
 
-    def _plan(
-        self, estimator: Any, learner: ShapeLearner, data: Dataset, deployment_X: Any, seed: int
-    ) -> tuple[SplitPlan, RowOrder, Trials]:
-        given_share = getattr(learner, "lower_tail_share", None)
-        share = as_tail_share(0.5 if given_share == "auto" else given_share)
-        request = self._request(
-            estimator,
-            data,
-            deployment_X,
-            seed,
-            measure="interval length",
-            lower_tail_share=share,
-            shape=learner,
+    def _request(self, model: Any, data: Dataset) -> SplitRequest:
+        learner = self._shape_learner(model, data)
+        share = getattr(learner, "lower_tail_share", None)
+        return self._request_for(model, data, learner, as_tail_share(0.5 if share == "auto" else share))
+
+    def _divide(self, data: Dataset, deployment_X: Rows | None) -> tuple[Dataset, Trainer, Division]:
+        model = self._model_for(data)
+        data = replace(data, X=in_models_order(model, data.X))
+        trainer, request = (
+            Trainer(model, draw_seed(self.random_state), self.n_jobs),
+            self._request(model, data),
         )
-        trials = Trials(data, partial(fit_copy, estimator, seed=seed), self.n_jobs)
-        pilots = RegressionPilots(trials, share is not None, getattr(learner, "corrects", False))
-        plan, order = make_plan(request, trials, pilots, seed)
-        if pilots.corrected:
-            plan = replace(plan, reason=f"{plan.reason} The lengths allow for the shape's recentring.")
-        return plan, order, trials
-
-    def _calibrate(self, rows: Dataset) -> None:
-        scores = signed = raw = np.empty(0)
-        weights = None if not self.plan_.weighted else scores
-        if len(rows):
-            raw = np.asarray(self.estimator_.predict(rows.X))
-            prediction = finite_vector(raw, "The model's prediction", self.plan_.calibration_indices)
-            require_length(prediction, len(rows), "predictions")
-            if self.plan_.pretrained:
-                warn_if_memorised(prediction, rows.y)
-            scores = self.shape_.score(rows.X, prediction, rows.y)
-            signed = signed_scores(self.shape_.location_and_scales(rows.X, prediction), rows.y)
-            weights = self._calibration_weights(rows)
-        self.calibration_ = self.calibration_from_scores(
-            scores, strata=rows.strata, groups=rows.groups, likelihood_ratio=weights
-        )
-        self.distribution_ = ScoreDistribution(signed, rows.strata, row_weights(rows.groups, weights))
-        self.slack_ = rounding_slack(raw, self.calibration_.scores)
-        self._warn_if_unbounded()
+        may_correct = getattr(self._shape_learner(model, data), "corrects", False)
+        lengths = IntervalLengths(request.lower_tail_share is not None, may_correct)
+        return data, trainer, divide(request, data, trainer, lengths, deployment_X)
 
 
-def _fit_for_shape(
-    training: Dataset, seed: int, estimator: Any, held_out: HeldOut | None = None, target: Any = None
-) -> Any:
-    if held_out is None:
-        return fit_copy(estimator, training, seed)
-    groups = None if training.groups is None else Labels(held_out.units, [])
-    return fit_copy(estimator, Dataset(held_out.X, target, groups=groups), seed)
+def _calibrate(trained: Trained, shape: IntervalShape, rows: Dataset, plan: SplitPlan) -> Calibrated:
+    prediction = raw_predictions(trained.model, rows.X, rows.outputs, plan.calibration_indices)
+    return calibrate_intervals(shape, rows.X, prediction, rows.y, plan.terms, conditions_of(rows, trained))

@@ -11,7 +11,7 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from .. import __version__
-from ..core import FloatArray
+from ..core._arrays import FloatArray
 
 
 @dataclass(frozen=True)

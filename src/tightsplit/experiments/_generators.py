@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
-from ..core import FloatArray
+from ..core._arrays import FloatArray
 
 N_FEATURES = 5
 

@@ -8,13 +8,20 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..core import FloatArray
+from ..core._arrays import FloatArray
+from ..core._state import saved_as
 from ..theory import kernel_decay
 
 # Weights held at once. A block this small stays in the processor's cache through its three passes.
 _BLOCK = 2**16
 
 
+@saved_as(
+    "NadarayaWatsonRegressor",
+    "bandwidth_factor",
+    fitted="X_ y_ bandwidth_ n_features_in_ feature_names_in_",
+    optional="feature_names_in_",
+)
 class NadarayaWatsonRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """A weighted mean of nearby targets, with the biweight kernel (1 - ‖u‖²)² on the unit ball.
 

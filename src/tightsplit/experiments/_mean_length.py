@@ -5,7 +5,9 @@ from functools import lru_cache
 import numpy as np
 from scipy import stats
 
-from ..core import FloatArray, Level, conformal_rank
+from ..core._arrays import FloatArray
+from ..core._levels import Level
+from ..core._ranks import conformal_rank
 
 
 def mean_length(residuals: FloatArray, n_calibration: int, confidence_level: Level) -> FloatArray:

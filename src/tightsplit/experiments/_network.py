@@ -10,9 +10,16 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..core import FloatArray
+from ..core._arrays import FloatArray
+from ..core._state import saved_as
 
 
+@saved_as(
+    "ReLUNetworkRegressor",
+    "hidden_layers width epochs learning_rate random_state",
+    fitted="scaler_ target_mean_ target_scale_ network_ n_features_in_ feature_names_in_",
+    optional="feature_names_in_",
+)
 class ReLUNetworkRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """A fully connected ReLU network, trained for the paper's 100 epochs.
 

@@ -13,7 +13,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from ..core import FloatArray, finite_vector, require_length, require_rows
+from ..core._arrays import FloatArray, finite_vector, require_length, require_rows
 from ._batches import Batch, run_batches
 from ._claims import Claim, concrete_claims, synthetic_claims
 from ._figures import draw_figure1, draw_figure2

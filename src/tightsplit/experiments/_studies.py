@@ -11,7 +11,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from ..core import FloatArray, least_calibration_size
+from ..core._arrays import FloatArray
+from ..core._ranks import least_calibration_size
 from ._generators import NOISES, draw_targets
 from ._kernel import bandwidth, kernel_means
 from ._mean_length import mean_length

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core import FloatArray
+from ..core._arrays import FloatArray
 from ..theory import oracle_length
 from ._generators import NOISES, SIGNALS
 from ._studies import CONCRETE_PERCENTS, LEVEL, N_SUBSETS, SIZES, STUDIES, concrete_sizes, training_rows

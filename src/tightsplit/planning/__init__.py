@@ -10,31 +10,17 @@ Planners see only lengths, so the same ones serve intervals and sets of classes.
 
 from ._fixed import ChronologicalPlanner, FixedPlanner
 from ._length import LengthPlanner
-from ._order import RowOrder
 from ._plan import SplitPlan
-from ._problem import (
-    LEAST_TRAINING,
-    LengthCurve,
-    Pilot,
-    PilotRunner,
-    Planner,
-    Split,
-    SplitChoice,
-    SplitProblem,
-)
+from ._problem import LengthCurve, Pilot, Planner, SplitChoice, SplitProblem
 from ._subsample import SubsampleEstimate, SubsamplePlanner
 
 __all__ = [
-    "LEAST_TRAINING",
     "ChronologicalPlanner",
     "FixedPlanner",
     "LengthCurve",
     "LengthPlanner",
     "Pilot",
-    "PilotRunner",
     "Planner",
-    "RowOrder",
-    "Split",
     "SplitChoice",
     "SplitPlan",
     "SplitProblem",

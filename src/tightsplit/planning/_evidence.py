@@ -18,9 +18,11 @@ from typing import Self
 
 import numpy as np
 
-from ..core import FloatArray, smooth_quantile, tail_levels
+from ..core._arrays import FloatArray
+from ..core._ranks import tail_levels
+from ..core._smoothing import smooth_quantile
 
-# Set by minimising the regret in benchmarks/regret.py; its --unseen cases and other models confirm them.
+# Set by minimising the regret in benchmarks/regret.py; its unseen cases and other models confirm them.
 _DECAY_PER_SQUARED_DISAGREEMENT = 1.7
 _WEIGHT_OF_OBSERVED_DECAY = 0.3
 _FADING_PER_DOUBLING = 0.5

@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from math import floor
 
-from ..core import as_fraction, percent
+from ..core._levels import as_fraction
+from ..core._messages import percent
+from ..core._state import saved_as
 from ._length import LengthPlanner
 from ._problem import SplitChoice, SplitProblem
 
 
+@saved_as("FixedPlanner", "train_share")
 @dataclass(frozen=True)
 class FixedPlanner:
     """Train on a set share of the rows, rounded down. `split=0.8` is short for this."""
@@ -21,6 +24,7 @@ class FixedPlanner:
         return SplitChoice(problem.n_units - n_train, f"The training share was set to {percent(share)}.")
 
 
+@saved_as("ChronologicalPlanner", "train_share")
 @dataclass(frozen=True)
 class ChronologicalPlanner:
     """Keep the table's order: early rows train and late rows calibrate.

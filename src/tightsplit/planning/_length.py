@@ -14,13 +14,14 @@ from math import lcm
 
 import numpy as np
 
-from ..core import FloatArray, IntArray, least_calibration_size, tail_levels
+from ..core._arrays import FloatArray, IntArray
+from ..core._ranks import least_calibration_size, tail_levels
+from ..core._state import saved_as
 from ._evidence import TYPICAL_DECAY, Evidence, typical_tail_slope
 from ._penalty import mean_over_strata, tail_excess
 from ._problem import LengthCurve, SplitChoice, SplitProblem
 
 _LEAST_BLOCK = 8
-_FULL_BLOCK_UP_TO = 5_000
 _MOST_JUDGED = 10_000
 _ROOM_TO_GROW = 1.5
 _EVERY_SIZE_UP_TO = 2_000
@@ -30,6 +31,7 @@ _WEIGHT_OF_LATER_PILOTS = 0.8
 _PRICE_OF_SPREAD = 0.01
 
 
+@saved_as("LengthPlanner")
 @dataclass(frozen=True)
 class LengthPlanner:
     """Minimise the model's learning curve times the price of calibration. This is `split="auto"`.
@@ -39,8 +41,7 @@ class LengthPlanner:
 
     def choose(self, problem: SplitProblem) -> SplitChoice:
         """Run the pilots, and take the size with the least predicted length."""
-        n = problem.n_units
-        block = min(problem.pilot_block, max(_FULL_BLOCK_UP_TO, n // 20))
+        n, block = problem.n_units, problem.first_block
         stages: list[Evidence] = []
         if block >= _LEAST_BLOCK:
             stages += _pilots(problem, [block // 8, block // 4, block // 2], block)
@@ -73,7 +74,9 @@ def _best(problem: SplitProblem, stages: list[Evidence]) -> tuple[int, LengthCur
     lengths = np.array([_relative_length(problem, stages, level, sizes) for level in problem.levels])
     finite = np.isfinite(lengths).all(axis=0)
     most = problem.most_calibration
-    if problem.units_read and not stages:  # a model that refuses small samples should keep its rows
+    if (
+        problem.first_block >= _LEAST_BLOCK and not stages
+    ):  # a model that refuses small samples should keep its rows
         most = min(most, problem.n_units // 10)
     allowed = finite & (sizes >= problem.least_calibration) & (sizes <= most)
     if not allowed.any():

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ..core import IntArray
+from ..core._arrays import IntArray
 
 
 @dataclass(frozen=True, eq=False)

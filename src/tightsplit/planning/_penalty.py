@@ -14,7 +14,9 @@ from fractions import Fraction
 import numpy as np
 from scipy.special import gammaln
 
-from ..core import FloatArray, IntArray, conformal_rank, order_by_code
+from ..core._arrays import FloatArray, IntArray
+from ..core._labels import order_by_code
+from ..core._ranks import conformal_rank
 
 
 def tail_excess(n_calibration: IntArray, level: Fraction, tail_index: float) -> FloatArray:

@@ -4,21 +4,25 @@ from dataclasses import dataclass, field
 from math import floor, isfinite
 from typing import Any
 
-from ..core import (
-    IntArray,
-    as_fraction,
-    coverage_bounds,
-    coverage_range,
-    least_calibration_size,
-    number,
-    percent,
-)
+from .._errors import Setting
+from ..calibration._guarantee import SplitGuarantee
+from ..calibration._step import Terms
+from ..core._arrays import IntArray
+from ..core._levels import as_fraction
+from ..core._messages import number
+from ..core._ranks import least_calibration_size
+from ..core._state import saved_as
 from ._problem import LengthCurve, Pilot
 
 _FEW_CALIBRATION_MISSES = 3
 _STRATA_SHOWN = 8
 
 
+@saved_as(
+    "SplitPlan",
+    "train_indices calibration_indices confidence_levels reason lower_tail_share curve pilots stratum_sizes "
+    "group_counts weighted chronological frozen pretrained measure recalibrated",
+)
 @dataclass(frozen=True, eq=False)
 class SplitPlan:
     """Which rows train and which calibrate, why, and what coverage follows.
@@ -40,6 +44,8 @@ class SplitPlan:
         frozen: Whether the model was fitted beforehand, so that training rows only teach the shape.
         pretrained: Whether any part of the model or the shape was fitted beforehand.
         measure: What was minimised: "interval length" or "set size".
+        recalibrated: Whether the calibration rows are those given to `recalibrate`. Their positions are then
+            in that table, and those of the training rows in the one given to `fit`.
     """
 
     train_indices: IntArray = field(repr=False)
@@ -56,6 +62,7 @@ class SplitPlan:
     frozen: bool = False
     pretrained: bool = False
     measure: str = "interval length"
+    recalibrated: bool = False
 
     @property
     def n_train(self) -> int:
@@ -98,31 +105,38 @@ class SplitPlan:
         fixed = self.curve.at(n_units - floor(n_units * as_fraction(train_share, "train_share")))
         return 1 - self.curve.at(self.unit_counts[1]) / fixed
 
+    @property
+    def terms(self) -> Terms:
+        """The terms on which the calibration rows are read."""
+        sets = self.measure == "set size"
+        return Terms(self.confidence_levels, self.lower_tail_share, self.chronological, self.pretrained, sets)
+
+    @property
+    def promise(self) -> SplitGuarantee:
+        """The `Guarantee` that calibrating on these rows gives."""
+        sizes = [self.unit_counts[1]] if self.stratum_sizes is None else [n for _, n in self.stratum_sizes]
+        return SplitGuarantee(
+            **vars(self.terms),
+            sizes=tuple(sizes),
+            stratified=self.stratum_sizes is not None,
+            grouped=self.group_counts is not None,
+            shifted=self.weighted,
+        )
+
     def coverage_bounds(self, confidence_level: float | None = None) -> tuple[float, float] | None:
         """Bounds on the coverage averaged over calibration sets; None in time order, which has none."""
-        level = self._level(confidence_level)
-        if self.chronological:
-            return None
-        if not self._follows_beta_law:
-            return level, 1.0
-        return coverage_bounds(self.deciding_size(level), level, self.lower_tail_share)
+        return self.promise.coverage_bounds(confidence_level)
 
     def coverage_range(self, confidence_level: float | None = None) -> tuple[float, float] | None:
         """Where the coverage of this one model lies, 9 times in 10; with strata, for the smallest.
 
         None with groups, weights or time order, where the Beta law does not hold.
         """
-        level = self._level(confidence_level)
-        if not self._follows_beta_law:
-            return None
-        return coverage_range(self.deciding_size(level), level, self.lower_tail_share)
+        return self.promise.coverage_range(confidence_level)
 
     def deciding_size(self, confidence_level: float) -> int:
         """The calibration size in units; with strata, that of the smallest one whose bounds are finite."""
-        if self.stratum_sizes is None:
-            return self.unit_counts[1]
-        needed = least_calibration_size(confidence_level, self.lower_tail_share)
-        return min((size for _, size in self.stratum_sizes if size >= needed), default=0)
+        return self.promise.deciding_size(confidence_level)
 
     def to_dict(self) -> dict[str, Any]:
         """The plan's figures, without the indices, ready for JSON."""
@@ -151,16 +165,7 @@ class SplitPlan:
 
     def guarantee(self) -> list[str]:
         """What is and is not promised, in plain sentences."""
-        if self.chronological:
-            promise = [
-                "There is no coverage guarantee: rows in time order are not exchangeable. "
-                "OnlineConformalRegressor keeps long-run coverage under drift."
-            ]
-        else:
-            promise = [self._promise_at(level) for level in self.confidence_levels] + [self._assumption()]
-        if self.pretrained:
-            promise.append("The model must never have seen these rows. That cannot be checked here.")
-        return promise
+        return self.promise.sentences()
 
     def notes(self) -> list[str]:
         """Anything about this plan that deserves a second look."""
@@ -177,25 +182,33 @@ class SplitPlan:
                 f"Too few calibration rows ({needed:,} needed) in: {', '.join(small[:_STRATA_SHOWN])}{more}."
             )
         few = self.n_rows < 4 * _FEW_CALIBRATION_MISSES * (needed + 1)
-        if few and self._follows_beta_law and not self.frozen and self.measure == "interval length":
+        if (
+            few
+            and self.promise.follows_beta_law
+            and not (self.frozen or self.recalibrated)
+            and self.measure == "interval length"
+        ):
             notes.append(
-                "The rows are too few to split well; CrossConformalRegressor (CV+) uses each for both jobs."
+                f"The rows are too few to split well; {Setting('CrossConformalRegressor')} (CV+) uses each "
+                "for both jobs."
             )
         return notes
 
-    def summary(self) -> str:
-        """The plan in words."""
+    def division(self) -> str:
+        """How the rows are divided, in one sentence."""
         train, calibrate = f"{self.n_train:,} rows", f"{self.n_calibration:,}"
         if self.group_counts:
             train += f" ({self.group_counts[0]:,} groups)"
             calibrate += f" ({self.group_counts[1]:,} groups)"
-        job = "Learn the shape" if self.frozen else "Train"
-        lines = [
-            f"{job} on {train} and calibrate on {calibrate}."
-            if self.n_train
-            else f"Calibrate on all {calibrate} rows."
-        ]
-        lines.append(self.reason)
+        if self.recalibrated:
+            return f"Calibrate on {calibrate} newly labelled rows."
+        if not self.n_train:
+            return f"Calibrate on all {calibrate} rows."
+        return f"{'Learn the shape' if self.frozen else 'Train'} on {train} and calibrate on {calibrate}."
+
+    def summary(self) -> str:
+        """The plan in words."""
+        lines = [self.division(), self.reason]
         if self.curve is not None:
             gains = [_gain_in_words(self.gain_over(s), name) for s, name in ((0.5, "50/50"), (0.8, "80/20"))]
             measure = (
@@ -209,39 +222,6 @@ class SplitPlan:
 
     def __str__(self) -> str:
         return self.summary()
-
-    @property
-    def _follows_beta_law(self) -> bool:
-        return not (self.group_counts or self.weighted or self.chronological)
-
-    def _level(self, confidence_level: float | None) -> float:
-        return self.confidence_levels[0] if confidence_level is None else float(as_fraction(confidence_level))
-
-    def _promise_at(self, level: float) -> str:
-        size, needed = self.deciding_size(level), least_calibration_size(level, self.lower_tail_share)
-        each = " in each stratum" if self.stratum_sizes is not None else ""
-        if size < needed:
-            unit = "groups" if self.group_counts else "rows"
-            outcome = "no class is ruled out" if self.measure == "set size" else "the bounds are infinite"
-            return f"At {percent(level)} {outcome}: it needs {needed:,} calibration {unit}{each}."
-        bounds, spread = self.coverage_bounds(level), self.coverage_range(level)
-        if bounds is None or spread is None:
-            return f"Coverage is at least {percent(level)} on average{each}."
-        whose = "the smallest stratum's" if each else "this one model's"
-        return (
-            f"Coverage is {percent(level)} to {bounds[1]:.1%} on average{each}; "
-            f"9 times in 10, {whose} is {spread[0]:.1%} to {spread[1]:.1%}. Ties can raise it."
-        )
-
-    def _assumption(self) -> str:
-        if self.group_counts:
-            return "That holds for a row of a new group, if new groups are exchangeable with these."
-        if self.weighted:
-            return (
-                "That holds under covariate shift: exactly if the likelihood ratios are the true ones, "
-                "and approximately if they are estimated."
-            )
-        return "That holds over new rows that are exchangeable with these, not for each row by itself."
 
 
 def _gain_in_words(gain: float | None, name: str) -> str:

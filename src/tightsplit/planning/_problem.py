@@ -7,14 +7,17 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from ..core import FloatArray, IntArray
+from ..core._arrays import FloatArray, IntArray
+from ..core._state import saved_as
 
 LEAST_TRAINING = 2
+_FULL_BLOCK_UP_TO = 5_000
 
 Split = tuple[IntArray, IntArray]
 """The positions, in the shuffled order, that a pilot trains on and is judged on."""
 
 
+@saved_as("Pilot", "n_train n_test error")
 @dataclass(frozen=True)
 class Pilot:
     """One trial fit: the rows that it trained on and was judged on, and its error if it failed."""
@@ -27,6 +30,7 @@ class Pilot:
 PilotRunner = Callable[[Sequence[Split]], list[FloatArray | None]]
 
 
+@saved_as("LengthCurve", "n_calibration length")
 @dataclass(frozen=True, eq=False)
 class LengthCurve:
     """The predicted mean length, averaged over the levels, at each candidate calibration size."""
@@ -82,6 +86,11 @@ class SplitProblem:
     def pilot_block(self) -> int:
         """How many leading units the first pilots should keep to."""
         return min(self.n_units // 2, self.n_units - self.least_calibration)
+
+    @property
+    def first_block(self) -> int:
+        """How many leading units our own planners keep in training, whatever they find."""
+        return min(self.pilot_block, max(_FULL_BLOCK_UP_TO, self.n_units // 20))
 
     @property
     def most_calibration(self) -> int:

@@ -8,7 +8,12 @@ from numbers import Integral, Real
 
 import numpy as np
 
-from ..core import Calibration, FloatArray, as_levels, least_calibration_size, percent
+from ..core._arrays import FloatArray
+from ..core._calibration import Calibration
+from ..core._levels import as_levels
+from ..core._messages import percent
+from ..core._ranks import least_calibration_size
+from ..core._state import saved_as
 from ..theory import NotApplicableError, extrapolate_share
 from ._problem import PilotRunner, SplitChoice, SplitProblem
 
@@ -34,6 +39,7 @@ class SubsampleEstimate:
     lengths: FloatArray = field(repr=False)
 
 
+@saved_as("SubsamplePlanner", "exponent n_subsets subsample_size grid refinements")
 @dataclass(frozen=True)
 class SubsamplePlanner:
     """The paper's procedure: find the best share on small subsets, and extrapolate. `split="subsample"`.

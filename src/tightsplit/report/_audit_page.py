@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..audit import CoverageCheck, ModelAudit
-from ..core import percent
+from ..core._messages import percent
+from ..core._rows import Rows
 from ._coverage import plot_bands
 from ._page import Fact, Page, Plot, Section
 from ._rows_section import LabelledRows, rows_section
@@ -15,11 +16,13 @@ _MOST_TABLE_ROWS = 60
 def audit_page(
     audit: ModelAudit,
     model: Any = None,
-    X: Any = None,
+    X: Rows | None = None,
     y: Any = None,
     *,
     strata: Any = None,
     likelihood_ratio: Any = None,
+    prediction: Any = None,
+    probabilities: Any = None,
     by: Any = None,
     target: str = "",
     title: str = "Audit of the coverage",
@@ -34,6 +37,8 @@ def audit_page(
         y: Their targets.
         strata: Their strata, if the model has strata.
         likelihood_ratio: Their likelihood ratios, if `fit` was given any.
+        prediction: Their predictions, if there is no model. X may then be None.
+        probabilities: Likewise, for classes.
         by: A feature of the rows by which to show coverage too.
         target: What is predicted; by default, the name of y's column.
         title: The heading.
@@ -52,7 +57,15 @@ def audit_page(
         facts.append(Fact(f"{held:,} of {len(audit.counts):,}", "placement counts hold"))
         sections.append(_counts_section(audit))
     if model is not None and (X is not None or y is not None):
-        rows = LabelledRows.checked(X, y, by, strata=strata, likelihood_ratio=likelihood_ratio)
+        rows = LabelledRows.checked(
+            X,
+            y,
+            by,
+            strata=strata,
+            likelihood_ratio=likelihood_ratio,
+            prediction=prediction,
+            probabilities=probabilities,
+        )
         name = target or str(getattr(y, "name", None) or "target")
         sections.append(rows_section(model, rows, name, unseen=True)[0])
     points.append(("Worth knowing", " ".join(notes)))

@@ -7,8 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.special import betaincinv, betaln, xlog1py, xlogy
 
-from ..core import as_levels, conformal_rank, covered_placements, number, percent
-from ..planning import SplitPlan
+from ..core._levels import as_levels
+from ..core._messages import number, percent
+from ..core._ranks import conformal_rank, covered_placements
+from ..planning._plan import SplitPlan
 from ._style import BLUE, GREY, INK, PALE_BLUE, RED, legend, name_rows, percent_tick, say_instead, styled
 
 _USUAL_SPLITS = ((0.5, "50/50", "s"), (0.8, "80/20", "D"))

@@ -6,7 +6,9 @@ from numpy.typing import ArrayLike
 
 from .. import metrics
 from ..audit import CoverageCheck
-from ..core import Level, as_fraction, finite_vector, percent, require_length
+from ..core._arrays import finite_vector, require_length
+from ..core._levels import Level, as_fraction
+from ..core._messages import percent
 from ..diagnostics import CoverageTable
 from ._style import (
     BLUE,

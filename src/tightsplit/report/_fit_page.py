@@ -1,23 +1,17 @@
 """The page of a fitted model."""
 
 from collections.abc import Sequence
-from math import floor
 from typing import Any
 
 import numpy as np
 
-from ..core import as_levels, least_calibration_size, number, percent
+from ..core._levels import as_levels
+from ..core._messages import number, percent
+from ..core._rows import Rows
+from ..estimators._base import ConformalEstimator
 from ._choices import plot_candidate_widths, plot_residuals
 from ._page import Fact, Page, Plot, Section
-from ._plan_page import (
-    LIMITS,
-    guarantee_points,
-    has_finite_bounds,
-    notes_point,
-    plan_facts,
-    plan_plots,
-    split_points,
-)
+from ._plan_page import LIMITS, guarantee_points, notes_point, plan_facts, plan_plots, split_points
 from ._rows_section import LabelledRows, rows_section
 
 # Learned shapes explain themselves, in their reason.
@@ -33,12 +27,14 @@ _MEANINGS = {
 
 def fit_page(
     model: Any,
-    X: Any = None,
+    X: Rows | None = None,
     y: Any = None,
     *,
     unseen: bool = False,
     strata: Any = None,
     likelihood_ratio: Any = None,
+    prediction: Any = None,
+    probabilities: Any = None,
     by: Any = None,
     target: str = "",
     title: str = "",
@@ -48,22 +44,25 @@ def fit_page(
 
     Args:
         model: A fitted `ConformalRegressor`, `CrossConformalRegressor` or `ConformalClassifier`.
-        X: The table that was given to `fit`. Only its calibration rows are shown, and the page says so;
-            CV+ has none. Without rows, the page shows no measured coverage.
+        X: The table that was last given to `fit` or `recalibrate`. Only its calibration rows are shown, and
+            the page says so; CV+ has none. Without rows, the page shows no measured coverage.
         y: Their targets.
         unseen: Set it if X and y are instead rows that the model has never seen.
         strata: The rows' strata, if the model has strata.
         likelihood_ratio: Their likelihood ratios, if `fit` was given any.
+        prediction: Their predictions, if there is no model. X may then be None.
+        probabilities: Likewise, for classes.
         by: A feature of the rows by which to show coverage too.
         target: What is predicted; by default, the name of y's column.
         title: The heading.
         notes: Further sentences for the reader, such as rows that were dropped.
     """
-    plan, classifies = getattr(model, "plan_", None), hasattr(model, "predict_set")
-    if plan is None and not hasattr(model, "n_rows_"):
+    fitted = isinstance(model, ConformalEstimator) and model.__sklearn_is_fitted__()
+    if not fitted or model.guarantee_.method == "online":
         raise ValueError(
             f"fit_page takes a fitted split or cross-conformal model; this {type(model).__name__} is not."
         )
+    plan, has_classes = model.plan_, model.task == "classification"
     target = target or str(getattr(y, "name", None) or "")
     if plan is None:
         facts, points, sections = _cross_parts(model)
@@ -74,8 +73,16 @@ def fit_page(
         sections = [Section("How the model was made", plots=[split, *_shape_plots(model), *law])]
 
     if X is not None or y is not None:
-        rows = LabelledRows.checked(X, y, by, strata=strata, likelihood_ratio=likelihood_ratio)
-        if not unseen and len(rows.y) != (n_fitted := plan.n_rows if plan else model.n_rows_):
+        rows = LabelledRows.checked(
+            X,
+            y,
+            by,
+            strata=strata,
+            likelihood_ratio=likelihood_ratio,
+            prediction=prediction,
+            probabilities=probabilities,
+        )
+        if not unseen and len(rows.y) != (n_fitted := _n_rows_given(model)):
             raise ValueError(
                 f"The model was fitted on {n_fitted:,} rows, and these are {len(rows.y):,}. "
                 "If it has never seen them, pass unseen=True."
@@ -87,21 +94,26 @@ def fit_page(
             if np.isfinite(size):
                 level = percent(as_levels(model.confidence_level)[0])
                 facts.insert(
-                    0, Fact(number(size), f"mean {'set size' if classifies else 'width'} at {level}")
+                    0, Fact(number(size), f"mean {'set size' if has_classes else 'width'} at {level}")
                 )
 
-    what = "Prediction sets" if classifies else "Prediction intervals"
+    what = "Prediction sets" if has_classes else "Prediction intervals"
     title = title or (f"{what} for {target}" if target else what)
-    too_few = plan is None and len(model.residuals_) < least_calibration_size(model.confidence_level)
-    alarming = too_few or (plan is not None and not has_finite_bounds(plan))
+    alarming = not model.guarantee_.is_finite(max(model.levels))
     return Page(
         title, _answer(model, alarming), facts, [*points, notes_point(plan, notes)], sections, alarming
     )
 
 
+def _n_rows_given(model: Any) -> int:
+    if model.plan_ is None:
+        return int(model.n_rows_)
+    return int(model.plan_.n_calibration if model.plan_.recalibrated else model.plan_.n_rows)
+
+
 def _answer(model: Any, unbounded: bool) -> str:
-    plan = getattr(model, "plan_", None)
-    things, truth = ("sets", "class") if hasattr(model, "predict_set") else ("intervals", "value")
+    plan = model.plan_
+    things, truth = ("sets", "class") if model.task == "classification" else ("intervals", "value")
     levels = [percent(level) for level in as_levels(model.confidence_level)]
     share = levels[0] if len(levels) == 1 else f"{', '.join(levels[:-1])} and {levels[-1]}"
     if unbounded:
@@ -119,7 +131,7 @@ def _answer(model: Any, unbounded: bool) -> str:
 
 
 def _shape_point(model: Any) -> tuple[str, str]:
-    if hasattr(model, "shape_"):
+    if model.task == "regression":
         topic, name, more = "The shape", model.interval_shape_, model.shape_.reason
         shown = name.replace("_", " ").capitalize()
     else:
@@ -130,7 +142,7 @@ def _shape_point(model: Any) -> tuple[str, str]:
 
 
 def _shape_facts(model: Any) -> list[Fact]:
-    widths = model.shape_.candidate_widths if hasattr(model, "shape_") else {}
+    widths = model.shape_.candidate_widths if model.task == "regression" else {}
     if "absolute" not in widths or not widths.get(model.interval_shape_, np.inf) < widths["absolute"]:
         return []
     gain = 1 - widths[model.interval_shape_] / widths["absolute"]
@@ -138,19 +150,18 @@ def _shape_facts(model: Any) -> list[Fact]:
 
 
 def _shape_plots(model: Any) -> list[Plot]:
-    if not hasattr(model, "shape_") or len(model.shape_.candidate_widths) < 2:
+    if model.task != "regression" or len(model.shape_.candidate_widths) < 2:
         return []
     return [Plot(plot_candidate_widths(model), "The shape was chosen without reading any calibration row.")]
 
 
 def _cross_parts(model: Any) -> tuple[list[Fact], list[tuple[str, str]], list[Section]]:
-    method, *promises = model.summary().splitlines()
+    method, promises = model.summary().splitlines()[0], model.guarantee_.sentences()
     level = as_levels(model.confidence_level)[0]
-    least = floor(round(1000 * model.guaranteed_coverage(), 6)) / 1000  # never round a promise up
     facts = [
         Fact(f"{model.n_rows_:,}", "rows, which both train and calibrate"),
         Fact(f"{len(model.estimators_):,}", "models behind each interval"),
-        Fact(f"{least:.1%}", f"coverage guaranteed on average at {percent(level)}"),
+        Fact(model.guarantee_.least_in_words(), f"coverage guaranteed on average at {percent(level)}"),
     ]
     points = [("The method", method), ("The guarantee", " ".join(promises)), ("Its limits", LIMITS)]
     caption = "Every row helped to set the intervals, so only new rows can measure their coverage."

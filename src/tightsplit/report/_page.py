@@ -15,8 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .. import __version__
-from ..io import atomic_write
-from ..io._atomic import PathLike
+from ..io._atomic import PathLike, atomic_write
 from ._style import plain
 
 

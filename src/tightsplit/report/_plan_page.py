@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from ..core import least_calibration_size, number, percent
-from ..planning import SplitPlan
+from ..core._messages import number, percent
+from ..planning._plan import SplitPlan
 from ._choices import plot_coverage_law, plot_plan
 from ._page import Fact, Page, Plot, Section
 
@@ -23,13 +23,8 @@ def plan_page(plan: SplitPlan, *, title: str = "How to split the rows", notes: S
     """
     points = [*split_points(plan, with_sizes=False), *guarantee_points(plan), notes_point(plan, notes)]
     section = Section("The split, and the coverage that follows", plots=plan_plots(plan))
-    return Page(title, _division(plan), plan_facts(plan), points, [section], not has_finite_bounds(plan))
-
-
-def has_finite_bounds(plan: SplitPlan) -> bool:
-    """Whether the calibration is large enough for every level."""
-    level = max(plan.confidence_levels)
-    return plan.deciding_size(level) >= least_calibration_size(level, plan.lower_tail_share)
+    alarming = not plan.promise.is_finite(max(plan.confidence_levels))
+    return Page(title, plan.division(), plan_facts(plan), points, [section], alarming)
 
 
 def plan_facts(plan: SplitPlan) -> list[Fact]:
@@ -48,7 +43,7 @@ def plan_facts(plan: SplitPlan) -> list[Fact]:
 
 def split_points(plan: SplitPlan, *, with_sizes: bool = True) -> list[tuple[str, str]]:
     """The split and why, and what it gains."""
-    split = f"{_division(plan)} {plan.reason}" if with_sizes else plan.reason
+    split = f"{plan.division()} {plan.reason}" if with_sizes else plan.reason
     if plan.pilots:
         split += f" Choosing took {len(plan.pilots)} pilot fits on {plan.rows_fitted:,} rows in all."
     return [("The split", split), ("The gain", _gains(plan))]
@@ -78,14 +73,6 @@ def plan_plots(plan: SplitPlan) -> list[Plot]:
         caption = "Another draw of calibration rows would give another threshold. More rows narrow this law."
         plots.append(Plot(plot_coverage_law(plan), caption))
     return plots
-
-
-def _division(plan: SplitPlan) -> str:
-    if not plan.n_train:
-        return f"Calibrate on all {plan.n_calibration:,} rows."
-    job = "Learn the shape" if plan.frozen else "Train"
-    groups = " That is {:,} and {:,} groups.".format(*plan.group_counts) if plan.group_counts else ""
-    return f"{job} on {plan.n_train:,} rows and calibrate on {plan.n_calibration:,}.{groups}"
 
 
 def _smaller(plan: SplitPlan, gain: float) -> str:

@@ -8,17 +8,11 @@ import numpy as np
 
 from .. import diagnostics, metrics
 from ..audit import covered_rows
-from ..core import (
-    InfiniteIntervalWarning,
-    IntArray,
-    as_levels,
-    as_rows,
-    count_rows,
-    number,
-    percent,
-    require_length,
-    take_rows,
-)
+from ..core._arrays import IntArray, require_length
+from ..core._calibration import InfiniteIntervalWarning
+from ..core._levels import as_levels
+from ..core._messages import number, percent
+from ..core._rows import as_rows, count_rows, no_features, take_rows
 from ._coverage import plot_coverage, plot_coverage_by_level, plot_intervals
 from ._page import Plot, Section
 
@@ -33,7 +27,7 @@ class LabelledRows:
     Attributes:
         X: As the model takes them.
         y: Their targets.
-        conditions: `strata` and `likelihood_ratio`, where given.
+        conditions: The keywords that the model needs beside X.
         by: A feature by which to show coverage, or None.
     """
 
@@ -45,9 +39,10 @@ class LabelledRows:
     @classmethod
     def checked(cls, X: Any, y: Any, by: Any, **conditions: Any) -> "LabelledRows":
         """Refuse columns of another length."""
-        if X is None or y is None:
-            raise ValueError("To show labelled rows, give both X and y.")
         given = {name: as_rows(values) for name, values in conditions.items() if values is not None}
+        if y is None or (X is None and not given.keys() & {"prediction", "probabilities"}):
+            raise ValueError("To show labelled rows, give both X and y.")
+        X = no_features(len(y)) if X is None else X
         rows = cls(as_rows(X), as_rows(y), given, None if by is None else as_rows(by))
         for name, values in {"y": y, "by": by, **given}.items():
             if values is not None:
@@ -70,14 +65,13 @@ def rows_section(model: Any, rows: LabelledRows, target: str, *, unseen: bool) -
     if n_rows > _MOST_ROWS:
         rows = rows.take(np.random.default_rng(0).choice(n_rows, _MOST_ROWS, replace=False))
         paragraphs.append(f"The figures here are from a random {_MOST_ROWS:,} of the rows.")
-    levels, classifies = as_levels(model.confidence_level), hasattr(model, "predict_set")
+    levels, has_classes = as_levels(model.confidence_level), model.task == "classification"
     level, whose = float(levels[0]), "" if unseen else " on the calibration rows"
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", InfiniteIntervalWarning)  # the table shows them
         covered = covered_rows(model, rows.X, rows.y, levels, **rows.conditions)
-        predict = model.predict_set if classifies else model.predict_interval
-        answers = predict(rows.X, confidence_level=levels, **rows.conditions)
-    if classifies:
+        answers = model.regions(rows.X, levels, **rows.conditions)
+    if has_classes:
         sizes = answers.sum(axis=1).mean(axis=0)
         plots, tables = (
             [],
@@ -87,7 +81,10 @@ def rows_section(model: Any, rows: LabelledRows, target: str, *, unseen: bool) -
             ],
         )
     else:
-        sizes, bounds, prediction = metrics.mean_width(answers), answers[:, :, 0], model.predict(rows.X)
+        sizes, bounds = metrics.mean_width(answers), answers[:, :, 0]
+        prediction = (
+            rows.conditions["prediction"] if "prediction" in rows.conditions else model.predict(rows.X)
+        )
         caption = f"Each bar is a row's {percent(level)} interval, and each mark its true value{whose}."
         plots = [Plot(plot_intervals(rows.y, bounds, prediction, target=target), caption)]
         tables = [
@@ -107,7 +104,7 @@ def rows_section(model: Any, rows: LabelledRows, target: str, *, unseen: bool) -
         plots.append(Plot(plot_coverage_by_level(curve), caption))
 
     table: list[list[object]] = [
-        ["Level", f"Covered{whose}", "Share", "Mean set size" if classifies else "Mean width"]
+        ["Level", f"Covered{whose}", "Share", "Mean set size" if has_classes else "Mean width"]
     ]
     for asked, hits, size in zip(levels, covered.T, sizes, strict=True):
         shown = number(size) if np.isfinite(size) else "infinite"

@@ -5,15 +5,11 @@ into bounds. It never sees a calibration row while learning, so any shape keeps 
 makes the intervals short. Subclass `IntervalShape` to add your own.
 """
 
-from ._class_scores import APS, LAC, RAPS, ClassScore, resolve_class_score
+from ._class_scores import APS, LAC, RAPS, ClassScore
 from ._constant import Absolute, Asymmetric
-from ._features import Features
 from ._learned import Auto, Quantile, Recentred, Scaled
-from ._names import resolve_shape
-from ._protocol import Frame, HeldOut, IntervalShape, ShapeLearner, TrainingRows
+from ._protocol import HeldOut, IntervalShape, TrainingRows
 from ._quantile_models import QuantileModels
-from ._rival import rival_residuals
-from ._table import TidyTable
 
 __all__ = [
     "APS",
@@ -23,18 +19,11 @@ __all__ = [
     "Asymmetric",
     "Auto",
     "ClassScore",
-    "Features",
-    "Frame",
     "HeldOut",
     "IntervalShape",
     "Quantile",
     "QuantileModels",
     "Recentred",
     "Scaled",
-    "ShapeLearner",
-    "TidyTable",
     "TrainingRows",
-    "resolve_class_score",
-    "resolve_shape",
-    "rival_residuals",
 ]

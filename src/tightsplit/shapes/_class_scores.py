@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core import BoolArray, FloatArray
+from ..core._arrays import BoolArray, FloatArray
+from ..core._state import saved_as
 
 
 class ClassScore(ABC):
@@ -33,6 +34,7 @@ class ClassScore(ABC):
         return self.scores(probabilities, draws) <= thresholds
 
 
+@saved_as("LAC")
 @dataclass(frozen=True)
 class LAC(ClassScore):
     """One minus the class's probability. With true probabilities, no sets are smaller on average.
@@ -45,6 +47,7 @@ class LAC(ClassScore):
         return 1 - probabilities
 
 
+@saved_as("APS", "randomised")
 @dataclass(frozen=True)
 class APS(ClassScore):
     """The probability of all likelier classes, plus a random part of the class's own.
@@ -92,6 +95,7 @@ class APS(ClassScore):
         return scores
 
 
+@saved_as("RAPS", "randomised penalty free_classes")
 @dataclass(frozen=True, kw_only=True)
 class RAPS(APS):
     """APS with a penalty for each place down the ranking, which keeps long tails of classes out of sets.

@@ -3,17 +3,23 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from ..core import FloatArray, Thresholds, interval_ranks, least_calibration_size, rank_weights
+from ..core._arrays import FloatArray
+from ..core._calibration import Thresholds
+from ..core._ranks import interval_ranks, least_calibration_size
+from ..core._rows import Rows
+from ..core._smoothing import rank_weights
+from ..core._state import saved_as
 from ._protocol import IntervalShape, TrainingRows
 
 _MOST_TAIL_SHARES = 20
 _LEAST_MISSES_TO_CHOOSE_TAILS = 4
 
 
+@saved_as("Absolute", "candidate_widths reason")
 @dataclass
 class Absolute(IntervalShape):
     """The prediction plus or minus one half-width: the score is |y - ŷ|."""
@@ -22,14 +28,15 @@ class Absolute(IntervalShape):
     reason: str = field(default="", repr=False)
     learns = False
 
-    def score(self, X: Any, prediction: FloatArray, y: FloatArray) -> FloatArray:
+    def score(self, X: Rows, prediction: FloatArray, y: FloatArray) -> FloatArray:
         residuals = y - prediction
         return np.abs(residuals, out=residuals)
 
-    def invert(self, X: Any, prediction: FloatArray, thresholds: Thresholds) -> FloatArray:
+    def invert(self, X: Rows, prediction: FloatArray, thresholds: Thresholds) -> FloatArray:
         return prediction + np.array([-thresholds.upper, thresholds.upper])
 
 
+@saved_as("Asymmetric", "lower_tail_share")
 @dataclass
 class Asymmetric(IntervalShape):
     """The prediction plus two quantiles of the signed residual. It need not contain the prediction.
@@ -54,10 +61,10 @@ class Asymmetric(IntervalShape):
         residuals = np.sort(held_out.residuals)
         return Asymmetric(float(min(_tail_shares(rows), key=lambda s: _expected_width(residuals, s, rows))))
 
-    def score(self, X: Any, prediction: FloatArray, y: FloatArray) -> FloatArray:
+    def score(self, X: Rows, prediction: FloatArray, y: FloatArray) -> FloatArray:
         return y - prediction
 
-    def invert(self, X: Any, prediction: FloatArray, thresholds: Thresholds) -> FloatArray:
+    def invert(self, X: Rows, prediction: FloatArray, thresholds: Thresholds) -> FloatArray:
         return prediction + np.array(thresholds)
 
 

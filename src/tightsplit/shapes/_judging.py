@@ -6,9 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..core import FloatArray, IntArray, conformal_rank, least_calibration_size, rank_weights
+from ..core._arrays import FloatArray, IntArray
+from ..core._ranks import conformal_rank, least_calibration_size
+from ..core._smoothing import rank_weights
 from ._local import local_bounds, local_scores
-from ._protocol import Frame
+from ._protocol import CentreAndScales
 
 _BLOCKS = 8
 _WEIGHT_OF_WIDTH = 0.25
@@ -24,16 +26,16 @@ class Judge:
     levels: tuple[Fraction, ...]
     n_calibration: int
 
-    def width_and_cost(self, frame: Frame) -> tuple[float, float]:
+    def width_and_cost(self, location: CentreAndScales) -> tuple[float, float]:
         """The expected mean width, and the cost by which shapes are ranked.
 
         The cost mixes log width with log interval score, so that width is not bought by giving up
         on hard rows.
         """
-        scores = np.sort(local_scores(frame, self.prediction, self.y))
+        scores = np.sort(local_scores(location, self.prediction, self.y))
         widths, interval_scores = [], []
         for level, weights in zip(self.levels, self._threshold_weights, strict=True):
-            lower, upper = local_bounds(frame, self.prediction, float(weights @ scores))
+            lower, upper = local_bounds(location, self.prediction, float(weights @ scores))
             missed_by = np.maximum(np.maximum(lower - self.y, self.y - upper), 0).mean()
             widths.append((upper - lower).mean())
             interval_scores.append(widths[-1] + 2 * missed_by / float(1 - level))
@@ -41,7 +43,7 @@ class Judge:
         cost = _WEIGHT_OF_WIDTH * logs[0] + (1 - _WEIGHT_OF_WIDTH) * logs[1]
         return float(np.mean(widths)), float(cost)
 
-    def standard_error(self, frame: Frame, rival: Frame) -> float:
+    def standard_error(self, location: CentreAndScales, rival: CentreAndScales) -> float:
         """Of the difference in cost, by a jackknife over blocks of units."""
         differences = []
         for block in range(_BLOCKS):
@@ -49,7 +51,7 @@ class Judge:
             judge = Judge(
                 self.prediction[kept], self.y[kept], self.units[kept], self.levels, self.n_calibration
             )
-            costs = [judge.width_and_cost(_of_rows(candidate, kept))[1] for candidate in (frame, rival)]
+            costs = [judge.width_and_cost(_of_rows(candidate, kept))[1] for candidate in (location, rival)]
             differences.append(costs[0] - costs[1])
         return float(np.sqrt((_BLOCKS - 1) * np.var(differences)))
 
@@ -62,6 +64,6 @@ class Judge:
         ]
 
 
-def _of_rows(frame: Frame, kept: np.ndarray) -> Frame:
-    centre, below, above = (np.broadcast_to(part, kept.shape)[kept] for part in frame)
+def _of_rows(location: CentreAndScales, kept: np.ndarray) -> CentreAndScales:
+    centre, below, above = (np.broadcast_to(part, kept.shape)[kept] for part in location)
     return centre, below, above

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
+from .._errors import Setting
+from ..learners._models import is_frozen
 from ._constant import Absolute, Asymmetric
 from ._learned import Auto, Quantile, Recentred, Scaled
 from ._protocol import ShapeLearner
@@ -23,13 +25,15 @@ def resolve_shape(interval_shape: Any, lower_tail_share: Any = None) -> ShapeLea
     if lower_tail_share is not None:
         if interval_shape not in ("auto", "asymmetric"):
             raise ValueError(
-                f'lower_tail_share belongs to interval_shape="asymmetric", not {interval_shape!r}.'
+                f"{Setting('lower_tail_share')} belongs to {Setting('interval_shape', 'asymmetric')}, "
+                f"not {interval_shape!r}."
             )
         return Asymmetric(lower_tail_share)
     if isinstance(interval_shape, str) and interval_shape in _NAMED:
         return _NAMED[interval_shape]()
     if isinstance(interval_shape, ShapeLearner) and not isinstance(interval_shape, type):
-        return deepcopy(interval_shape)
+        held = getattr(interval_shape, "__dict__", {}).values()  # a copy of a frozen booster would thaw
+        return deepcopy(interval_shape, {id(part): part for part in held if is_frozen(part)})
     raise ValueError(
         f"interval_shape must be one of {list(_NAMED)} or a shape object; got {interval_shape!r}."
     )

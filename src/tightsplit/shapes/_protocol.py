@@ -1,18 +1,21 @@
 """What a shape is given and what it must do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from types import MappingProxyType
-from typing import Any, Literal, Protocol, runtime_checkable
+from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core import FloatArray, IntArray, Thresholds, take_rows
+from ..core._arrays import FloatArray, IntArray
+from ..core._calibration import Thresholds
+from ..core._rows import Rows, take_rows
+from ..learners._models import Predictor, UsersModel
 
-Frame = tuple[FloatArray, FloatArray | float, FloatArray | float]
+CentreAndScales = tuple[FloatArray, FloatArray | float, FloatArray | float]
 """Each row's centre, and its scales below and above the centre."""
 
 
@@ -29,7 +32,7 @@ class HeldOut:
         units: Each row's group, numbered from 0 along the rows. Keep a group on one side of any split.
     """
 
-    X: Any
+    X: Rows
     y: FloatArray
     prediction: FloatArray
     units: IntArray
@@ -46,7 +49,7 @@ class HeldOut:
 
 
 @dataclass(frozen=True, eq=False)
-class TrainingRows:
+class TrainingRows(ABC):
     """All that a shape may learn from.
 
     Attributes:
@@ -55,22 +58,30 @@ class TrainingRows:
         levels: The levels that will be asked for most.
         n_calibration: How many rows will set each threshold.
         seed: For any randomness.
-        held_out: Call it for out-of-fold predictions, which cost further fits of the model. It gives None
-            if the model cannot be fitted on a part of the rows.
-        columns: Call it for the positions of the columns that the model's preprocessing lets through, or
-            None for all. The others may be missing, or unknown, when predicting.
-        fit: `fit(estimator)` gives a seeded copy, trained like the model itself.
-            `fit(estimator, held_out, target)` trains it on the held-out rows for another target.
     """
 
-    X: Any
+    X: Rows
     y: FloatArray
     levels: tuple[Fraction, ...]
     n_calibration: int
     seed: int
-    held_out: Callable[[], HeldOut | None]
-    columns: Callable[[], list[int] | None]
-    fit: Callable[..., Any]
+
+    @abstractmethod
+    def held_out(self) -> HeldOut | None:
+        """Out-of-fold predictions, which cost further fits. None if the model cannot be fitted on parts."""
+
+    @abstractmethod
+    def columns(self) -> list[int] | None:
+        """The positions of the columns that the model reads, or None for all.
+
+        The others may be missing, or unknown, when predicting.
+        """
+
+    @abstractmethod
+    def fit(
+        self, estimator: UsersModel, held_out: HeldOut | None = None, target: ArrayLike | None = None
+    ) -> Predictor:
+        """A seeded copy of `estimator`, trained like the model, or on `held_out` for another `target`."""
 
 
 @runtime_checkable
@@ -108,16 +119,16 @@ class IntervalShape(ABC):
         return self
 
     @abstractmethod
-    def score(self, X: Any, prediction: FloatArray, y: FloatArray) -> FloatArray:
+    def score(self, X: Rows, prediction: FloatArray, y: FloatArray) -> FloatArray:
         """How badly each target fits its prediction."""
 
     @abstractmethod
-    def invert(self, X: Any, prediction: FloatArray, thresholds: Thresholds) -> ArrayLike:
+    def invert(self, X: Rows, prediction: FloatArray, thresholds: Thresholds) -> ArrayLike:
         """The pair (lower, upper) of bounds on the targets whose scores lie within the thresholds.
 
         Thresholds broadcast against the rows, so each bound has shape (levels, rows).
         """
 
-    def location_and_scales(self, X: Any, prediction: FloatArray) -> Frame:
+    def location_and_scales(self, X: Rows, prediction: FloatArray) -> CentreAndScales:
         """The centre of each row's predictive distribution, and its scale below and above the centre."""
         return prediction, 1.0, 1.0

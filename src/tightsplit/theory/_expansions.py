@@ -7,7 +7,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..core import Level, as_fraction, as_tail_share, interval_ranks, percent, tail_levels
+from ..core._levels import Level, as_fraction, as_tail_share
+from ..core._messages import percent
+from ..core._ranks import interval_ranks, tail_levels
 from ._checks import NotApplicableError, require_choice, require_count, require_number
 from ._noise import Noise
 from ._rates import ErrorMoments, ErrorRate

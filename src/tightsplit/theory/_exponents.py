@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from ..core import as_fraction
+from ..core._levels import as_fraction
 from ._checks import require_choice, require_count, require_positive
 
 

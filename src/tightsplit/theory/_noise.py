@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core import FloatArray
+from ..core._arrays import FloatArray
 
 # Finite differences step this share of the distance over which a tail thins out.
 _STEP = 1e-4

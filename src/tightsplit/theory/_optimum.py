@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..core import Level, percent
+from ..core._levels import Level
+from ..core._messages import percent
 from ._checks import MAX_ROWS, NotApplicableError, require_choice, require_count, require_positive
 from ._expansions import Expansion, LengthMoments
 from ._rates import ErrorRate

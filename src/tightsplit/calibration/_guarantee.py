@@ -1,0 +1,216 @@
+"""What a calibration promises, in numbers and in words."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from math import ceil, floor
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from .._errors import Setting
+from ..core._adaptive import AdaptiveCalibration
+from ..core._coverage_law import coverage_bounds, coverage_range
+from ..core._cross_selection import cross_coverage
+from ..core._levels import as_fraction
+from ..core._messages import percent
+from ..core._ranks import least_calibration_size
+from ..core._state import saved_as
+
+
+@dataclass(frozen=True, kw_only=True)
+class Guarantee(ABC):
+    """What a fitted model promises, and no more. Every estimator has one, as `guarantee_`; `print` it.
+
+    Attributes:
+        method: "split", "cross" (CV+ and jackknife+) or "online".
+        levels: The levels that it speaks of. The first is the default in the methods.
+        grouped: Whether it is for a row of a new group.
+        shifted: Whether it is for rows under covariate shift.
+    """
+
+    method: ClassVar[Literal["split", "cross", "online"]]
+    levels: tuple[float, ...]
+    grouped: bool = False
+    shifted: bool = False
+
+    @abstractmethod
+    def coverage_bounds(self, confidence_level: float | None = None) -> tuple[float, float] | None:
+        """The least and the greatest coverage: on average, or online so far. None if nothing is promised."""
+
+    def coverage_range(self, confidence_level: float | None = None) -> tuple[float, float] | None:
+        """Where the coverage of this one model lies, 9 times in 10. None where the Beta law does not hold."""
+        return None
+
+    @abstractmethod
+    def is_finite(self, confidence_level: float | None = None) -> bool:
+        """Whether there were enough calibration rows for finite bounds; with strata, in any of them."""
+
+    @abstractmethod
+    def sentences(self) -> list[str]:
+        """The promise at each level, and then what it rests on."""
+
+    def __str__(self) -> str:
+        return "\n".join(self.sentences())
+
+    @property
+    def unit(self) -> str:
+        """What calibration counts: "row" or "group"."""
+        return "group" if self.grouped else "row"
+
+    def _level(self, confidence_level: float | None) -> float:
+        return self.levels[0] if confidence_level is None else float(as_fraction(confidence_level))
+
+    def _for_whom(self) -> str:
+        if self.grouped:
+            return "That holds for a row of a new group, if new groups are exchangeable with these"
+        if self.shifted:
+            return (
+                "That holds under covariate shift: exactly if the likelihood ratios are the true ones, "
+                "and approximately if they are estimated"
+            )
+        return "That holds over new rows that are exchangeable with these, not for each row by itself"
+
+
+@saved_as(
+    "SplitGuarantee", "levels grouped shifted sizes stratified lower_tail_share chronological pretrained sets"
+)
+@dataclass(frozen=True, kw_only=True)
+class SplitGuarantee(Guarantee):
+    """The guarantee of one calibration set.
+
+    Attributes:
+        sizes: The calibration size in units, of each stratum if it is `stratified`.
+        lower_tail_share: As in `interval_ranks`.
+        chronological: Whether the rows are in time order, so that nothing is promised.
+        pretrained: Whether the promise rests on the user's word that the model never saw the rows.
+        sets: Whether the answers are sets of classes.
+    """
+
+    method = "split"
+    sizes: tuple[int, ...]
+    stratified: bool = False
+    lower_tail_share: float | None = None
+    chronological: bool = False
+    pretrained: bool = False
+    sets: bool = False
+
+    @property
+    def follows_beta_law(self) -> bool:
+        return not (self.grouped or self.shifted or self.chronological)
+
+    def deciding_size(self, level: float) -> int:
+        """The calibration size; with strata, that of the smallest one whose bounds are finite."""
+        needed = least_calibration_size(level, self.lower_tail_share) if self.stratified else 0
+        return min((size for size in self.sizes if size >= needed), default=0)
+
+    def coverage_bounds(self, confidence_level: float | None = None) -> tuple[float, float] | None:
+        level = self._level(confidence_level)
+        if self.chronological:
+            return None
+        if not self.follows_beta_law:
+            return level, 1.0
+        return coverage_bounds(self.deciding_size(level), level, self.lower_tail_share)
+
+    def coverage_range(self, confidence_level: float | None = None) -> tuple[float, float] | None:
+        level = self._level(confidence_level)
+        if not self.follows_beta_law:
+            return None
+        return coverage_range(self.deciding_size(level), level, self.lower_tail_share)
+
+    def is_finite(self, confidence_level: float | None = None) -> bool:
+        return max(self.sizes, default=0) >= least_calibration_size(
+            self._level(confidence_level), self.lower_tail_share
+        )
+
+    def sentences(self) -> list[str]:
+        if self.chronological:
+            promise = [
+                "There is no coverage guarantee: rows in time order are not exchangeable. "
+                f"{Setting('OnlineConformalRegressor')} keeps long-run coverage under drift."
+            ]
+        else:
+            promise = [*map(self._promise_at, self.levels), f"{self._for_whom()}."]
+        if self.pretrained:
+            promise.append("The model must never have seen these rows. That cannot be checked here.")
+        return promise
+
+    def _promise_at(self, level: float) -> str:
+        each = " in each stratum" if self.stratified else ""
+        if not self.is_finite(level):
+            needed = least_calibration_size(level, self.lower_tail_share)
+            outcome = "no class is ruled out" if self.sets else "the bounds are infinite"
+            return f"At {percent(level)} {outcome}: it needs {needed:,} calibration {self.unit}s{each}."
+        bounds, spread = self.coverage_bounds(level), self.coverage_range(level)
+        if bounds is None or spread is None:
+            return f"Coverage is at least {percent(level)} on average{each}."
+        whose = "the smallest stratum's" if each else "this one model's"
+        return (
+            f"Coverage is {percent(level)} to {bounds[1]:.1%} on average{each}; "
+            f"9 times in 10, {whose} is {spread[0]:.1%} to {spread[1]:.1%}. Ties can raise it."
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CrossGuarantee(Guarantee):
+    """The guarantee of CV+ and jackknife+, with folds of these sizes."""
+
+    method = "cross"
+    fold_sizes: tuple[int, ...]
+
+    def coverage_bounds(self, confidence_level: float | None = None) -> tuple[float, float]:
+        return cross_coverage(np.array(self.fold_sizes), self._level(confidence_level)), 1.0
+
+    def least_in_words(self, confidence_level: float | None = None) -> str:
+        """The least coverage, which is never rounded up."""
+        return f"{floor(round(self.coverage_bounds(confidence_level)[0] * 1000, 6)) / 1000:.1%}"
+
+    def is_finite(self, confidence_level: float | None = None) -> bool:
+        return sum(self.fold_sizes) >= least_calibration_size(self._level(confidence_level))
+
+    def sentences(self) -> list[str]:
+        assumption = f"{self._for_whom()}, and if the model ignores the order of its rows."
+        return [*map(self._promise_at, self.levels), assumption]
+
+    def _promise_at(self, level: float) -> str:
+        if not self.is_finite(level):
+            needed = least_calibration_size(level)
+            return f"At {percent(level)} the bounds are infinite: it needs {needed:,} {self.unit}s."
+        least = self.least_in_words(level)
+        return f"At {percent(level)}, coverage is usually near the level, and at least {least} on average."
+
+
+@dataclass(frozen=True, kw_only=True)
+class LongRunGuarantee(Guarantee):
+    """The guarantee of adaptive conformal inference in this state, and each level's rows covered so far."""
+
+    method = "online"
+    state: AdaptiveCalibration = field(repr=False)
+    n_covered: tuple[int, ...]
+
+    def coverage_bounds(self, confidence_level: float | None = None) -> tuple[float, float]:
+        level = self._level(confidence_level)
+        if level not in self.levels:
+            raise ValueError(f"Only the levels given to fit are tracked: {list(self.levels)}; got {level}.")
+        if self.state.n_seen == 0:
+            return 0.0, 1.0
+        below, above = self.state.slack()[:, self.levels.index(level)] / self.state.n_seen
+        return max(level - float(below), 0.0), min(level + float(above), 1.0)
+
+    def is_finite(self, confidence_level: float | None = None) -> bool:
+        needed = least_calibration_size(self._level(confidence_level), self.state.lower_tail_share)
+        return len(self.state.scores) >= needed
+
+    def sentences(self) -> list[str]:
+        state, lines = self.state, []
+        for level, spare, hits in zip(self.levels, state.slack()[0], self.n_covered, strict=True):
+            so_far = f" So far {hits / state.n_seen:.1%} were covered." if state.n_seen else ""
+            lines.append(
+                f"At {percent(level)}, the misses never exceed {percent(1 - as_fraction(level))} of the rows "
+                f"by more than {ceil(spare):,}.{so_far}"
+            )
+        pace = "one at a time" if state.largest_batch == 1 else f"at most {state.largest_batch:,} at a time"
+        return [
+            *lines,
+            f"That holds for any sequence of rows, if all their targets reach {Setting('update')}, {pace}. "
+            "It promises nothing for any one row, and bounds can be infinite.",
+        ]

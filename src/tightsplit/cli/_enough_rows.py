@@ -1,0 +1,41 @@
+"""Too few calibration rows give the library infinite bounds, and the command line a refusal."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from ..core._calibration import InfiniteIntervalWarning
+from ..core._messages import percent
+from ..core._ranks import least_calibration_size
+from ..estimators._base import ConformalEstimator
+
+
+@contextmanager
+def refusing_infinite_bounds() -> Iterator[None]:
+    """Leave out the warnings that a refusal or the summary will repeat: all but those about weights."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?!.*weigh)", InfiniteIntervalWarning)
+        yield
+
+
+def require_finite_bounds(model: ConformalEstimator) -> None:
+    """Raise if a fitted model has too few calibration rows for one of its levels, in every stratum."""
+    unit = f"{model.guarantee_.unit}s"
+    if (plan := model.plan_) is None:
+        size = len(model.folds_)
+        return require_rows_for(model.levels, size, None, f"there are {size:,}", unit)
+    size = max(plan.promise.sizes)
+    found = "there are" if plan.recalibrated else "this split leaves"
+    found = f"{'the largest stratum has' if plan.stratum_sizes else found} {size:,}"
+    return require_rows_for(model.levels, size, plan.lower_tail_share, found, unit)
+
+
+def require_rows_for(
+    levels: Sequence[float], size: int, tail_share: float | None, found: str, unit: str = "rows"
+) -> None:
+    needed = least_calibration_size(levels, tail_share)
+    if size < needed:
+        raise ValueError(
+            f"The level {percent(max(levels))} needs {needed:,} calibration {unit}, and "
+            f"{found}. Add {unit}, or fit with a lower --level."
+        )

@@ -1,0 +1,144 @@
+"""Opening a model file, and a table to be read the way that the model's own was."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self, cast
+
+import pandas as pd
+
+from .._errors import Setting, quoted
+from ..estimators._base import ConformalEstimator
+from ..io.model_files._file import load, load_metadata, untrusted_types
+from ..io.tables._columns import Column
+from ..io.tables._names import find_column, has_column
+from ..io.tables._new_rows import NewRows, class_as_read, probability_classes
+from ..io.tables._options import TableError
+from ..io.tables._recipe import Recipe, recipe_for_inputs
+from ..io.tables._table import Table, open_table
+from ._file_options import FileOptions
+from ._models import import_from_here
+from ._options import NewColumns
+from ._terminal import note
+
+
+def load_model(model_file: Path, trust: list[str] | None) -> ConformalEstimator:
+    if trust:
+        import_from_here()
+    return cast(ConformalEstimator, load(model_file, trusted=trust or ()))
+
+
+def note_trust(model_file: Path) -> None:
+    if names := untrusted_types(model_file):
+        note(f"The model holds your own code. To use it, pass {Setting('trusted', names)}.")
+
+
+def note_titles(table: Table) -> None:
+    if table.n_titles:
+        note(f"Passed over {table.n_titles} row{'s' * (table.n_titles > 1)} of text above the column names.")
+    if table.units_row:
+        note(f"Passed over row {table.units_row}, which holds units.")
+
+
+@contextmanager
+def new_rows(
+    model_file: Path,
+    model: ConformalEstimator,
+    data: Path,
+    columns: NewColumns,
+    file: FileOptions,
+    *,
+    target: str | None = None,
+    groups: str | None = None,
+) -> Iterator[NewRows]:
+    """Open a table for a saved model. Options name the columns that its file does not."""
+    saved = Recipe.from_metadata(load_metadata(model_file), str(model_file))
+    known = saved or Recipe([])
+    with open_table(data, file.read_options(tuple(known.missing)), tuple(known.names)) as table:
+        note_titles(table)
+        named = {"strata": columns.strata, "likelihood_ratio": columns.likelihood_ratio, "groups": groups}
+        found: dict[str, Any] = {role: _find(table, name, role) for role, name in named.items() if name}
+        recipe = replace(
+            saved or recipe_for_inputs(model.inputs_, table), **found, **_outputs(model, table, columns)
+        )
+        if target is not None:
+            recipe = replace(recipe, target=_target(model, recipe.target, _find(table, target, "target")))
+        if saved is None and model.inputs_.names is None:  # an array's columns go by position
+            spoken_for = [*found.values(), *recipe.output_columns, recipe.target and recipe.target.name]
+            if len(recipe.columns) != model.inputs_.width:
+                recipe = replace(
+                    recipe, columns=[each for each in recipe.columns if each.name not in spoken_for]
+                )
+        yield NewRows(table, recipe, model.inputs_ if saved is None and model.inputs_.names else None)
+
+
+@dataclass(frozen=True, eq=False)
+class NewlyLabelled:
+    """The rows of a table that have a target, as the model takes them."""
+
+    source: NewRows
+    cells: pd.DataFrame
+    X: pd.DataFrame
+    y: pd.Series
+    conditions: dict[str, Any]
+    groups: Any
+    n_unlabelled: int
+
+    @classmethod
+    def read(cls, source: NewRows, model: ConformalEstimator) -> Self:
+        table, target = source.table, source.recipe.target
+        if target is None:
+            raise TableError(
+                "This model was saved from Python, so name the column of true values with --target."
+            )
+        if not has_column(table.names, target.name):
+            raise TableError(
+                f"{table.name} lacks the true values, {quoted(target.name)}. Name their column with --target."
+            )
+        every = table.read()
+        cells, y = source.labelled(every, model.classes_ if model.task == "classification" else None)
+        return cls(
+            source,
+            cells,
+            source.inputs(cells),
+            y,
+            source.conditions(cells),
+            source.groups(cells),
+            len(every) - len(y),
+        )
+
+    def notes(self) -> list[str]:
+        count = self.n_unlabelled
+        dropped = f"Left out {count:,} row{'s' * (count > 1)} with no {quoted(self.y.name)}."
+        return ([dropped] if count else []) + self.source.notes()
+
+
+def _find(table: Table, name: str, role: str) -> str:
+    return find_column(table.name, table.names, name, Setting(role))
+
+
+def _target(model: ConformalEstimator, saved: Column | None, name: str) -> Column:
+    if saved is None and model.task == "classification":
+        return Column(name, "category", categories=list(map(class_as_read, model.classes_.tolist())))
+    return replace(saved or Column(name, "number"), name=name)
+
+
+def _outputs(model: ConformalEstimator, table: Table, columns: NewColumns) -> dict[str, Any]:
+    """Where a model that was calibrated on arrays of outputs finds them in the table."""
+    if "prediction" in model.conditions_ and columns.prediction_column:
+        return {"prediction_column": _find(table, columns.prediction_column, "prediction")}
+    if "probabilities" in model.conditions_ and columns.probability_columns:
+        classes = model.estimator_.classes_.tolist()
+        name_of = {
+            label: name
+            for name, label in probability_classes(columns.probability_columns, table, classes).items()
+        }
+        if classes[-1] not in name_of:
+            raise ValueError(f"A single column of probabilities must be that of {quoted(classes[-1])}.")
+        return {"probability_columns": [name_of[label] for label in classes if label in name_of]}
+    for needed in {"prediction", "probabilities"} & set(model.conditions_):
+        raise ValueError(f"This file holds no model, so name the model's outputs with {Setting(needed)}.")
+    if columns.prediction_column or columns.probability_columns:
+        raise ValueError("This file knows where its predictions come from; leave out the columns of outputs.")
+    return {}

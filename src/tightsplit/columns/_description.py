@@ -1,0 +1,248 @@
+"""The one description of a table's inputs."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self, cast
+
+import numpy as np
+import pandas as pd
+
+from .._errors import InputError
+from ..core._arrays import FloatArray
+from ..core._rows import Rows, is_sparse
+from ..core._state import saved_as
+from ._frames import as_frame, column_labels, is_table, take_columns
+from ._kinds import (
+    CALENDAR_PARTS,
+    ColumnKind,
+    Storage,
+    as_numbers,
+    calendar_parts,
+    factorized,
+    frequent_values,
+    kind_of,
+    storage_of,
+)
+
+FREQUENT = 5
+"""A value that fewer rows have could point to one of them."""
+
+_MOST_CODES = 200
+
+
+@saved_as("InputColumns", "width names kinds storage categories centres spreads calendar")
+@dataclass(frozen=True, eq=False)
+class InputColumns:
+    """The columns of the rows that something was learned from, by which later rows are read.
+
+    Columns of frames are matched by name, and those of arrays by position. Input that is no dense table,
+    such as documents or a sparse matrix, has no kinds.
+
+    Attributes:
+        width: The number of columns; None if the rows have none that can be counted.
+        names: Their names, if the rows were a frame.
+        kinds: What each holds. An "unused" one is never read, and later frames need not have it.
+        storage: How each was held, so that rows from elsewhere can be made alike.
+        categories: Each column's values, the most frequent first; empty unless it holds categories or codes.
+        centres: The mean of each column of numbers or dates.
+        spreads: Its standard deviation.
+        calendar: The positions of the dates whose weekday, day of the year and hour are read too.
+    """
+
+    width: int | None = None
+    names: list[Any] | None = None
+    kinds: list[ColumnKind] = field(default_factory=list)
+    storage: list[Storage] = field(default_factory=list)
+    categories: list[list[Any]] = field(default_factory=list, repr=False)
+    centres: list[float] = field(default_factory=list, repr=False)
+    spreads: list[float] = field(default_factory=list, repr=False)
+    calendar: list[int] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, X: Rows, used: Collection[int] | None = None, least_rows: int = 1) -> Self:
+        """Describe these rows.
+
+        Args:
+            X: Anything that a model takes.
+            used: The positions of the columns that will be read; None for all.
+            least_rows: A category that fewer rows have is left out, and so is later read as missing.
+        """
+        if not is_table(X):
+            return cls(width=np.shape(X)[1] if is_sparse(X) else None)
+        if isinstance(X, np.ndarray) and X.dtype.kind == "f":
+            return cls._of_floats(X, used)
+        frame = as_frame(X)
+        used = set(range(frame.shape[1]) if used is None else used)
+        kinds: list[ColumnKind] = []
+        storage, categories = [], []
+        numbers = np.zeros(frame.shape, order="F")
+        for position, (_, column) in enumerate(frame.items()):
+            storage.append(storage_of(column))
+            kinds.append(kind := kind_of(column, storage[-1]) if position in used else "unused")
+            if kind in ("number", "date"):
+                numbers[:, position] = as_numbers(column, kind)
+            coded = kind == "number" and storage[-1] != "float" and column.nunique() <= _MOST_CODES
+            categories.append(frequent_values(column, least_rows) if coded or kind == "category" else [])
+        centres, spreads = moments(numbers)
+        dates = [position for position, kind in enumerate(kinds) if kind == "date"]
+        return cls(
+            len(kinds),
+            column_labels(X),
+            kinds,
+            storage,
+            categories,
+            centres.tolist(),
+            spreads.tolist(),
+            dates,
+        )
+
+    @classmethod
+    def _of_floats(cls, X: FloatArray, used: Collection[int] | None) -> Self:
+        """The same for all columns at once."""
+        kinds: list[ColumnKind] = [
+            "empty" if empty else "number" for empty in np.asarray(np.isnan(X).all(axis=0))
+        ]
+        for position in () if used is None else set(range(len(kinds))) - set(used):
+            kinds[position] = "unused"
+        centres, spreads = moments(X)
+        storage: list[Storage] = ["float"] * len(kinds)
+        return cls(len(kinds), None, kinds, storage, [[] for _ in kinds], centres.tolist(), spreads.tolist())
+
+    @cached_property
+    def used(self) -> list[int]:
+        """The positions of the columns that are read."""
+        return [position for position, kind in enumerate(self.kinds) if kind != "unused"]
+
+    @property
+    def read(self) -> list[int] | None:
+        """The same, or None for all."""
+        return None if len(self.used) == len(self.kinds) else self.used
+
+    def name_of(self, position: int) -> Any:
+        """A column's name, or else its position."""
+        return position if self.names is None else self.names[position]
+
+    def source_of(self, code: int) -> int:
+        """The position of the column behind one of `codes`."""
+        return [*self.used, *np.repeat(self.calendar, len(CALENDAR_PARTS)).tolist()][code]
+
+    def n_categories(self) -> list[int | None]:
+        """For each of `codes`, its number of categories; None if it holds numbers."""
+        counts = [len(self.categories[at]) if self.kinds[at] == "category" else None for at in self.used]
+        return counts + [None] * (len(CALENDAR_PARTS) * len(self.calendar))
+
+    def arranged(self, X: Rows) -> Rows:
+        """New rows with their columns in the order described, and with no others."""
+        if (places := self._places(X)) is not None:
+            return cast(Rows, take_columns(X, [place for place in places if place is not None]))
+        shape: tuple[int, ...] = getattr(X, "shape", ())
+        if len(shape) == 2 and self.width not in (None, shape[1]):
+            raise InputError(
+                f"X has {shape[1]} features, but this is expecting {self.width} features as input."
+            )
+        return X
+
+    def used_part(self, X: Rows) -> Rows:
+        """The columns of new rows that are read, in the order described."""
+        places = self._places(X)
+        if places is None and self.read is None:
+            return X
+        return cast(Rows, take_columns(X, [cast(int, places[at] if places else at) for at in self.used]))
+
+    def codes(self, X: Rows) -> FloatArray:
+        """The used columns as numbers, and then the calendar parts of their dates.
+
+        A date is days since 1970, and a category is its place in `categories`, so that its spelling changes
+        nothing. Gaps, infinities and unknown categories are NaN.
+        """
+        frame, kinds = as_frame(self.used_part(X)), [self.kinds[position] for position in self.used]
+        if frame.shape[1] != len(kinds):
+            raise InputError(f"X has {frame.shape[1]} features, but this is expecting {self.width}.")
+        if set(kinds) == {"number"} and all(dtype.kind in "fiub" for dtype in set(frame.dtypes)):
+            values: FloatArray = frame.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
+        else:
+            values = np.empty(frame.shape, order="F")
+            for place, (_, column) in enumerate(frame.items()):
+                values[:, place] = self._column_codes(column, self.used[place])
+        values[np.isinf(values)] = np.nan
+        parts = [calendar_parts(values[:, self.used.index(position)]) for position in self.calendar]
+        return np.hstack([values, *parts]) if parts else values
+
+    def as_stored(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """A frame of floats, dates and categories under the described names, with the described types."""
+        stored = frame.copy(deep=False)
+        for position, place in enumerate(self._places(frame) or range(len(self.kinds))):
+            if place is not None and self.kinds[position] != "unused":
+                stored.isetitem(place, self._as_stored(frame.iloc[:, place], position))
+        return stored
+
+    def _as_stored(self, column: pd.Series, position: int) -> pd.Series:
+        storage, known = self.storage[position], self.categories[position]
+        if storage in ("integer", "boolean") and column.dtype.kind == "f" and (column % 1 == 0).all():
+            return column.astype(bool if storage == "boolean" else np.int64)
+        if storage == "category" and known and not any(isinstance(value, str) for value in known):
+            labels = column.astype(object).replace({"True": True, "False": False})
+            return _as_categories(pd.to_numeric(labels, errors="coerce"))
+        if storage == "text":
+            return column.astype(object) if column.dtype.kind != "M" else column.dt.strftime("%Y-%m-%d")
+        return column.astype("category") if storage == "category" else column
+
+    def _places(self, X: Rows) -> list[int | None] | None:
+        """Where each described column is in X; None if they go by position."""
+        if self.names is None or (labels := column_labels(X)) is None or labels == self.names:
+            return None
+        places = places_of(labels, self.names)
+        missing = [self.names[at] for at in self.used if places[at] is None]
+        if missing and list(range(len(labels))) in (labels, self.names):  # numbers are no names
+            return None
+        if missing:
+            problem = f"These columns were there in training and are missing now: {missing}."
+            raise InputError(problem, "Give them under the same names.")
+        return places
+
+    def _column_codes(self, column: pd.Series, position: int) -> FloatArray | float:
+        kind = self.kinds[position]
+        if kind == "empty":  # some models refuse a column that is all gaps
+            return 0.0
+        if kind == "category":
+            codes, values = factorized(column)
+            known = self._code_of[position]
+            return np.array([*(known.get(str(value), np.nan) for value in values), np.nan])[codes]
+        if (kind, self.storage[position], column.dtype.kind) == ("date", "float", "f"):
+            column = pd.to_datetime(column).dt.floor("10ms")  # dates stored as numbers are nanoseconds
+        try:
+            return as_numbers(column, kind)
+        except (TypeError, ValueError) as error:
+            problem = f"it held a {kind} in training, but: {str(error).splitlines()[0]}"
+            raise InputError(problem, column=self.name_of(position)) from error
+
+    @cached_property
+    def _code_of(self) -> list[dict[str, int]]:
+        return [{str(value): code for code, value in enumerate(values)} for values in self.categories]
+
+
+def _as_categories(codes: pd.Series) -> pd.Series:
+    places, values = factorized(codes)
+    return pd.Series(pd.Categorical.from_codes(places, values), codes.index)
+
+
+def places_of(labels: list[Any], names: list[Any]) -> list[int | None]:
+    """The place of each name among the labels, or None. LightGBM writes a name's spaces as underscores."""
+    for name, count in (Counter(labels) | Counter(names)).items():
+        if count > 1 and name in names:
+            raise InputError("several columns have this name, so they cannot be told apart.", column=name)
+    exact = {label: place for place, label in enumerate(labels)}
+    loose = {str(label).replace(" ", "_"): place for label, place in exact.items() if label not in names}
+    return [exact.get(name, loose.get(str(name).replace(" ", "_"))) for name in names]
+
+
+def moments(values: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The mean and the standard deviation of each column's finite values."""
+    known = np.isfinite(values)
+    counts = np.maximum(known.sum(axis=0), 1)
+    with np.errstate(over="ignore", invalid="ignore"):
+        centre = np.where(known, values, 0).sum(axis=0) / counts
+        deviations = np.where(known, values - centre, 0)
+        return centre, np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / counts)

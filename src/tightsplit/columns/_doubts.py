@@ -1,0 +1,75 @@
+"""Identifiers, and other columns that deserve a second look."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._errors import Setting, listed, quoted
+from ..core._arrays import FloatArray
+from ._kinds import factorized
+
+_LEAST_ROWS_FOR_IDENTIFIER = 10
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|key|idx)$|^id[\W_]|^(index|row|no\.?|nr\.?|#|serial|column_1)$|^unnamed)"
+    r"|[a-z]I[Dd]$"
+)
+_DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datum|day|timestamp)($|[\W_]))|[a-z]Date$")
+_CODES_FOR_MISSING = (-99, -200, -999, -9999, -99999, 999, 9999, 99999)
+
+
+def is_identifier(name: Any, kind: str, values: pd.Series) -> bool:
+    """Text that never repeats teaches nothing, and a row's number teaches what will not hold for new rows."""
+    if kind == "number" and _IDENTIFIER_NAME.search(str(name)):
+        numbers = pd.to_numeric(values, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
+        if not ((numbers >= 0) & (numbers == np.floor(numbers))).all():
+            return False
+    elif kind != "category":
+        return False
+    return len(values) >= _LEAST_ROWS_FOR_IDENTIFIER and len(factorized(values)[1]) >= 0.98 * len(values)
+
+
+def doubts(values: pd.DataFrame, target: str) -> list[str]:
+    """Remarks only: these read every row, so nothing is decided by them."""
+    counters, repeated, serials, coded = [], [], [], {}
+    for name, column in values.items():
+        if name != target and _IDENTIFIER_NAME.search(name) and 20 <= column.nunique() < 0.9 * column.count():
+            repeated.append(name)
+        if column.dtype.kind != "f":
+            continue
+        distinct = np.unique(column.dropna())
+        if name != target and len(distinct) == len(column) > 20 and (np.diff(distinct) == 1).mean() > 0.8:
+            counters.append(name)
+        if _DATE_NAME.search(name) and len(distinct) and 10_000 <= distinct[0] <= distinct[-1] < 70_000:
+            serials.append(name)
+        if (code := _code_for_missing(distinct)) is not None and (column == code).sum() > 1:
+            coded[name] = code
+    notes = [
+        f"{code} lies far from the other values of {listed([n for n in coded if coded[n] == code], 3)}. "
+        f"If it means no value, pass {Setting('missing', [str(code)])}."
+        for code in sorted(set(coded.values()))
+    ]
+    if serials:
+        notes.append(
+            f"{listed(serials)} may hold Excel's dates, but is read as plain numbers. Format it as dates "
+            "for the model to see weekdays and seasons."
+        )
+    if counters:
+        notes.append(
+            f"{listed(counters)} counts the rows, like an identifier. If it is one, {Setting('drop')} it."
+        )
+    return notes + [
+        f"{quoted(name)} looks like an identifier that repeats. If new rows will have new values of it, "
+        f"the guarantee needs {Setting('groups', name)}."
+        for name in repeated
+    ]
+
+
+def _code_for_missing(distinct: FloatArray) -> int | None:
+    if len(distinct) < 3:
+        return None
+    for end, neighbour in ((distinct[0], distinct[1]), (distinct[-1], distinct[-2])):
+        if end in _CODES_FOR_MISSING and neighbour / end < 0.3:
+            return int(end)
+    return None

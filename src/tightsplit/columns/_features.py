@@ -1,0 +1,124 @@
+"""A small dense matrix of features from whatever the model accepts, for shapes to learn from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from ..core._arrays import FloatArray
+from ..core._rows import Rows, as_rows, count_rows, is_sparse, take_rows
+from ..core._state import saved_as
+from ._description import FREQUENT, InputColumns, moments
+from ._encoding import GAP, Encoding, standardise
+from ._frames import is_numeric_matrix
+
+MOST_FEATURES = 100
+LARGEST_TO_SQUARE = 1e150
+_FARTHEST = 6.0
+_MOST_CATEGORIES = 32
+_MOST_SPARSE_COLUMNS = 1_000
+_CELLS_A_BLOCK = 2_000_000
+# By their own spread, rare indicators would dominate every distance.
+_INDICATOR_SCALE = 0.5
+
+
+@saved_as("Features", "encoding centre scale complete farthest")
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Standardised numbers, and indicators of frequent categories and of gaps.
+
+    Input that is no table, such as documents or images, has no columns here.
+
+    Attributes:
+        encoding: Gives the features before scaling.
+        centre: Subtracted from each feature.
+        scale: Divides each feature.
+        complete: Whether these features hold all that the input does.
+        farthest: Outliers are drawn in to so many standard deviations.
+    """
+
+    encoding: Encoding
+    centre: FloatArray
+    scale: FloatArray
+    complete: bool
+    farthest: float
+
+    @classmethod
+    def learn(cls, X: Rows, guides: FloatArray | None = None, columns: list[int] | None = None) -> Self:
+        """Choose and scale the features on these rows, from the given columns.
+
+        The first column of `guides` is the target: a feature that is a copy of it is left out. Of too many
+        features, keep those that correlate most with a guide, or else the first.
+        """
+        encoding, whole = _every_feature(X, columns)
+        values = encoding.values(X)
+        if guides is not None:
+            values[:, (values == guides[:, :1]).all(axis=0)] = 0
+        centre, scale = moments(values)
+        kept = np.flatnonzero(np.isfinite(scale) & (scale > 1e-12 * np.abs(centre)))
+        complete = whole and 0 < len(kept) <= MOST_FEATURES
+        if len(kept) > MOST_FEATURES and guides is not None:
+            guides = (guides - guides.mean(axis=0)) / np.maximum(guides.std(axis=0), np.finfo(float).tiny)
+            relevance = np.abs(standardise(values[:, kept], centre[kept], scale[kept]).T @ guides).max(axis=1)
+            kept = kept[np.argsort(-relevance, kind="stable")]
+        kept = kept[:MOST_FEATURES]
+        scale[~np.isnan(encoding.matches)] = _INDICATOR_SCALE
+        chosen = Encoding(encoding.columns, encoding.sources[kept], encoding.matches[kept])
+        return cls(chosen, centre[kept], scale[kept], complete, _FARTHEST)
+
+    @property
+    def n_columns(self) -> int:
+        """The number of features."""
+        return len(self.centre)
+
+    def name_of(self, feature: int) -> Any:
+        """The name, or else the position, of the input column behind a feature."""
+        source, columns = int(self.encoding.sources[feature]), self.encoding.columns
+        return source if columns is None else columns.name_of(columns.source_of(source))
+
+    def blocks(self, X: Rows) -> Iterator[tuple[slice, FloatArray]]:
+        """The features, some rows at a time."""
+        X, columns = as_rows(X), self.encoding.columns
+        n_rows, n_inputs = count_rows(X), 1 if columns is None else len(columns.kinds)
+        step = max(_CELLS_A_BLOCK // max(n_inputs, MOST_FEATURES), 1)
+        for start in range(0, n_rows, step):
+            rows = slice(start, min(start + step, n_rows))
+            block = X if n_rows <= step else take_rows(X, np.arange(rows.start, rows.stop))
+            values = standardise(self.encoding.values(block), self.centre, self.scale)
+            yield rows, np.clip(values, -self.farthest, self.farthest, out=values)
+
+    def matrix(self, X: Rows) -> FloatArray:
+        """The features of all the rows."""
+        return np.vstack([np.empty((0, self.n_columns)), *(values for _, values in self.blocks(X))])
+
+
+def _every_feature(X: Any, used: list[int] | None) -> tuple[Encoding, bool]:
+    """All the features to choose from, and whether they leave nothing out."""
+    if is_sparse(X):
+        filled = np.bincount(X.tocsr().indices, minlength=X.shape[1])
+        fullest = np.argsort(-filled, kind="stable")[:_MOST_SPARSE_COLUMNS].tolist()
+        return Encoding.of(None, [(column, np.nan) for column in fullest]), len(fullest) == X.shape[1]
+    if is_numeric_matrix(X):
+        used = list(range(X.shape[1])) if used is None else used
+        features = _table_features(X[:, used].astype(np.float64, copy=False), [None] * len(used))
+        return Encoding.of(None, [(used[source], match) for source, match in features]), True
+    columns = InputColumns.of(X, used)
+    if not columns.used:
+        return Encoding.of(None, []), False
+    counts = columns.n_categories()
+    whole = all((count or 0) <= _MOST_CATEGORIES for count in counts)
+    return Encoding.of(columns, _table_features(columns.codes(X), counts)), whole
+
+
+def _table_features(codes: FloatArray, n_categories: list[int | None]) -> list[tuple[int, float]]:
+    gaps = np.isnan(codes)
+    features = [(int(source), GAP) for source in np.flatnonzero(gaps.sum(axis=0) >= FREQUENT)]
+    for source, count in enumerate(n_categories):
+        if count is None:
+            features.append((source, np.nan))
+            continue
+        rows = np.bincount(codes[~gaps[:, source], source].astype(np.int64))
+        shown = 1 if count == 2 else _MOST_CATEGORIES
+        features += [(source, float(code)) for code in np.flatnonzero(rows[:shown] >= FREQUENT)]
+    return features

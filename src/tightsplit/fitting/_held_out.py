@@ -1,0 +1,115 @@
+"""The training rows as a shape gets them, with out-of-fold predictions on request."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..columns._description import InputColumns
+from ..core._arrays import FloatArray, IntArray
+from ..core._labels import Labels
+from ..core._rows import take_rows
+from ..learners._models import Predictor, UsersModel
+from ..shapes._protocol import HeldOut, TrainingRows
+from ._copies import as_model
+from ._dataset import Dataset
+from ._request import MOST_HELD_OUT_ROWS
+from ._splitting import Division
+from ._training import Trainer, predict_numbers
+from ._trials import run_trials
+
+_MANY_TRAINING_ROWS = 50_000
+_MOST_ROWS_FITTED = 3.5
+
+
+@dataclass(frozen=True, eq=False)
+class FittedRows(TrainingRows):
+    """The `TrainingRows` of a table that has been divided and trained on."""
+
+    _data: Dataset
+    _trainer: Trainer
+    _division: Division
+    _inputs: InputColumns
+
+    @classmethod
+    def of(cls, data: Dataset, trainer: Trainer, division: Division, inputs: InputColumns) -> Self:
+        rows, levels = division.train_rows, division.request.levels
+        size = division.plan().deciding_size(float(max(levels)))
+        return cls(
+            take_rows(data.X, rows), data.y[rows], levels, size, trainer.seed, data, trainer, division, inputs
+        )
+
+    def held_out(self) -> HeldOut | None:
+        return self._held_out
+
+    def columns(self) -> list[int] | None:
+        return self._inputs.read
+
+    def fit(
+        self, estimator: UsersModel, held_out: HeldOut | None = None, target: ArrayLike | None = None
+    ) -> Predictor:
+        if held_out is None:  # the fit arguments were meant for the model alone
+            rows = replace(self._data, fit_params={}).take(self._division.train_rows)
+        else:
+            groups = None if self._data.groups is None else Labels(held_out.units, [])
+            rows = Dataset(held_out.X, np.asarray(target), groups=groups)
+        return cast(Predictor, Trainer(as_model(estimator), self.seed).fit(rows))
+
+    @cached_property
+    def _held_out(self) -> HeldOut | None:
+        if not self._trainer.frozen:
+            return _out_of_fold(self._data, self._trainer, self._division)
+        # A model that was fitted beforehand has seen none of the rows.
+        positions = self._division.train_rows[:MOST_HELD_OUT_ROWS]
+        rows = self._data.take(positions)
+        prediction = predict_numbers(self._trainer.model, rows.X, rows.outputs, positions)
+        return HeldOut(rows.X, rows.y, prediction, rows.units()) if len(rows) else None
+
+
+def _out_of_fold(data: Dataset, trainer: Trainer, division: Division) -> HeldOut | None:
+    """Predict training rows by models that did not see them, leaving out folds that the model cannot fit."""
+    order, splits, n_rows = division.order, [], 0
+    for train, test in _folds(division):
+        if n_rows < MOST_HELD_OUT_ROWS and len(train) and len(test):
+            splits.append((order.rows_of(train), order.rows_of(test)[: MOST_HELD_OUT_ROWS - n_rows]))
+            n_rows += len(splits[-1][1])
+    trials = run_trials(trainer, data, splits, _predictions, division.pilot_models)
+    usable = [
+        (test, trial.values)
+        for (_, test), trial in zip(splits, trials, strict=True)
+        if trial.values is not None
+    ]
+    if not usable:
+        return None
+    tests, predictions = map(np.concatenate, zip(*usable, strict=True))
+    rows = data.take(tests)
+    return HeldOut(rows.X, rows.y, predictions, rows.units())
+
+
+def _folds(division: Division) -> list[tuple[IntArray, IntArray]]:
+    """Three folds. The largest pilot serves as the first if it is large enough, or if the budget needs it."""
+    order, n_units = division.order, division.n_train_units
+    positions = np.arange(n_units)
+    n_train = order.rows_before(n_units)
+    if n_train >= _MANY_TRAINING_ROWS:
+        return [(positions[: n_units // 3], positions[n_units // 3 :])]
+    sizes = [pilot.n_train for pilot in division.pilots]
+    largest = max(
+        (size for size in sizes if size < n_train and order.rows[:size].tobytes() in division.pilot_models),
+        default=0,
+    )
+    # The table's size is inferred, since the sizes of calibration groups must not steer anything.
+    over_budget = sum(sizes) + 3 * n_train > _MOST_ROWS_FITTED * n_train * order.n_units / n_units
+    cut = (
+        order.units_before(largest)
+        if largest and (over_budget or 2 * largest >= n_train)
+        else 2 * n_units // 3
+    )
+    blocks = [slice(cut, n_units), slice(0, cut // 2), slice(cut // 2, cut)]
+    return [(np.delete(positions, block), positions[block]) for block in blocks]
+
+
+def _predictions(model: Any, rows: Dataset) -> FloatArray:
+    return predict_numbers(model, rows.X)

@@ -1,0 +1,123 @@
+"""What pilots tell the planner."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from ..core._arrays import FloatArray
+from ..core._rows import take_rows
+from ..learners._rival import rival_residuals
+from ..planning._order import RowOrder
+from ..planning._problem import Pilot, Split
+from ._classes import ClassScorer, class_codes
+from ._columns_read import columns_read
+from ._dataset import Dataset
+from ._request import MOST_HELD_OUT_ROWS
+from ._training import Trainer, predict_numbers
+from ._trials import Models, Trial, latest_models, run_trials
+
+_CLEAR_GAIN = 0.05
+
+
+class Measured(NamedTuple):
+    """For each pilot, a value for each judged row or None; and a remark for the plan's reason."""
+
+    values: list[FloatArray | None]
+    remark: str = ""
+
+
+class Measure(Protocol):
+    """What a split is planned for."""
+
+    @property
+    def name(self) -> str:
+        """Either "interval length" or "set size"."""
+        ...
+
+    def judge(self, model: Any, rows: Dataset) -> FloatArray:
+        """A value for each row, from one pilot."""
+        ...
+
+    def measure(self, data: Dataset, splits: Sequence[Split], trials: list[Trial]) -> Measured:
+        """What the planner is given, from nested pilots."""
+        ...
+
+
+@dataclass(frozen=True)
+class IntervalLengths:
+    """A regressor's interval lengths, or its `signed` residuals.
+
+    If the shape `may_correct` the centre, and that clearly helps the largest pilot, all are corrected.
+    """
+
+    signed: bool
+    may_correct: bool
+    name = "interval length"
+
+    def judge(self, model: Any, rows: Dataset) -> FloatArray:
+        return np.asarray(rows.y - predict_numbers(model, rows.X, rows.outputs))
+
+    def measure(self, data: Dataset, splits: Sequence[Split], trials: list[Trial]) -> Measured:
+        residuals, remark = [trial.values for trial in trials], ""
+        if self.may_correct and residuals and (largest := residuals[-1]) is not None:
+            columns = columns_read(trials[-1].model, take_rows(data.X, trials[-1].rows[:MOST_HELD_OUT_ROWS]))
+            improved = _corrected(data, splits[-1], largest, columns)
+            if np.abs(improved).mean() < (1 - _CLEAR_GAIN) * np.abs(largest).mean():
+                smaller = zip(splits[:-1], residuals[:-1], strict=True)
+                residuals = [
+                    None if own is None else _corrected(data, split, own, columns) for split, own in smaller
+                ]
+                residuals.append(improved)
+                remark = "The lengths allow for the shape's recentring."
+        if self.signed:
+            return Measured(residuals, remark)
+        return Measured([None if own is None else 2 * np.abs(own) for own in residuals], remark)
+
+
+def _corrected(data: Dataset, split: Split, residuals: FloatArray, columns: list[int] | None) -> FloatArray:
+    train, test = data.take(split[0][:MOST_HELD_OUT_ROWS]), data.take(split[1])
+    try:
+        return rival_residuals(train.X, train.y, train.units(), test.X, test.y, residuals, columns)
+    except ValueError:  # a column's kind can look different on a few rows
+        return residuals
+
+
+@dataclass(frozen=True)
+class SetSizes:
+    """The mean size of a classifier's sets, if each row's own score were the threshold."""
+
+    scorer: ClassScorer
+    name = "set size"
+
+    def judge(self, model: Any, rows: Dataset) -> FloatArray:
+        # Only the classes that the pilot has met count: the others may be known from calibration rows.
+        scorer = replace(self.scorer, classes=np.union1d(model.classes_, rows.y))
+        scores = scorer.scores(scorer.probabilities(model, rows.X, rows.outputs), rows.X)
+        own = scores[np.arange(len(rows)), class_codes(scorer.classes, rows.y)]
+        return np.searchsorted(np.sort(scores, axis=None), own, side="right") / len(rows)
+
+    def measure(self, data: Dataset, splits: Sequence[Split], trials: list[Trial]) -> Measured:
+        return Measured([trial.values for trial in trials])
+
+
+@dataclass(eq=False)
+class PilotLog:
+    """Runs the pilots that a planner asks for, by their positions in `order`, and notes what it ran."""
+
+    trainer: Trainer
+    data: Dataset
+    order: RowOrder
+    measure: Measure
+    pilots: dict[bytes, Pilot] = field(default_factory=dict)
+    models: Models = field(default_factory=dict)
+    remark: str = ""
+
+    def __call__(self, positions: Sequence[Split]) -> list[FloatArray | None]:
+        splits = [(self.order.rows_of(train), self.order.rows_of(test)) for train, test in positions]
+        trials = run_trials(self.trainer, self.data, splits, self.measure.judge, self.models)
+        self.pilots |= {trial.rows.tobytes(): trial.pilot for trial in trials}
+        self.models = latest_models(self.models, trials)
+        values, self.remark = self.measure.measure(self.data, splits, trials)
+        return values

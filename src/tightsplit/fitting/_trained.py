@@ -1,0 +1,86 @@
+"""The training step: the model, and what else is learned from the training rows besides the shape."""
+
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+
+from .._errors import InputError, listed
+from ..columns._description import FREQUENT, InputColumns, places_of
+from ..columns._frames import column_labels, take_columns
+from ..columns._hashes import labelled_hashes
+from ..columns._seen import SeenRows
+from ..core._arrays import IntArray
+from ..core._rows import Rows, count_rows, take_rows
+from ..learners._shift import LikelihoodRatio
+from ._columns_read import columns_read
+from ._dataset import Dataset
+from ._training import Trainer
+
+_ROWS_DESCRIBED = 1_000
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """A fitted model with all that later rows need.
+
+    Attributes:
+        model: Predicts.
+        inputs: The columns that it takes, and those of them that it reads.
+        likelihood_ratio: Weighs rows under covariate shift, if that had to be estimated.
+        seen: Tells the training rows from others; None if there were none.
+    """
+
+    model: Any
+    inputs: InputColumns
+    likelihood_ratio: LikelihoodRatio | None
+    seen: SeenRows | None
+
+
+def train(trainer: Trainer, data: Dataset, rows: IntArray, deployment_X: Rows | None = None) -> Trained:
+    """Train on these of the rows. With none, the model is frozen and only its inputs are noted."""
+    if not len(rows):
+        return Trained(trainer.model, describe_inputs(trainer.model, data.X), None, None)
+    training = data.take(rows)
+    model = trainer.fit(training)
+    inputs, ratio = describe_inputs(model, training.X), None
+    if deployment_X is not None:
+        ratio = LikelihoodRatio.learn(training.X, deployment_X, trainer.seed, inputs.read)
+    seen = SeenRows.of(labelled_hashes(inputs.used_part(training.X), training.y))
+    return Trained(model, inputs, ratio, seen)
+
+
+def describe_inputs(model: Any, X: Rows) -> InputColumns:
+    """The columns of the first rows, with no value that could point to one row."""
+    sample = X if count_rows(X) <= _ROWS_DESCRIBED else take_rows(X, np.arange(_ROWS_DESCRIBED))
+    return InputColumns.of(sample, columns_read(model, X), FREQUENT)
+
+
+def in_models_order(model: Any, X: Rows) -> Rows:
+    """A frame with just the columns that a frozen model was trained on, in that order. Not all check them."""
+    labels = column_labels(X)
+    if labels is None or not (names := input_names(model)) or names == labels:
+        return X
+    places = places_of(labels, names)
+    missing = [name for name, place in zip(names, places, strict=True) if place is None]
+    if not missing:
+        return cast(Rows, take_columns(X, cast(list[int], places)))
+    # scikit-learn checks names itself, and its pipelines may not need them all.
+    if len(missing) < len(names) and not type(model.estimator).__module__.startswith("sklearn"):
+        raise InputError(f"The frozen model was trained on columns that are missing here: {listed(missing)}.")
+    return X
+
+
+def input_names(model: Any) -> list[Any]:
+    """The names of the columns that a frozen model was trained on; empty if it does not know them."""
+    if not isinstance(model, FrozenEstimator):
+        return []
+    for attribute in (
+        "feature_names_in_",
+        "feature_names_",
+        "feature_name",
+    ):  # the last is LightGBM's Booster
+        if (names := getattr(model.estimator, attribute, None)) is not None:
+            return [str(name) for name in (names() if callable(names) else names)]
+    return []

@@ -1,0 +1,155 @@
+"""Training a copy of the user's model: weights and fit arguments reach it, and groups stay whole."""
+
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import config_context, get_config
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.model_selection import GridSearchCV, GroupKFold, RandomizedSearchCV
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.validation import has_fit_parameter
+
+from ..core._arrays import FloatArray, IntArray, finite_vector, require_length
+from ..core._rows import Rows, as_rows, count_rows
+from ..learners._models import is_frozen
+from ._boosters import (
+    RenumberedClasses,
+    declare_categories,
+    library_of,
+    needs_renumbering,
+    renumbered,
+    with_validation_rows,
+)
+from ._copies import parts_of, seeded_copy
+from ._dataset import Dataset
+
+_SEARCHES = (GridSearchCV, RandomizedSearchCV)
+
+
+@dataclass(frozen=True, eq=False)
+class Trainer:
+    """A model, and how its copies are trained."""
+
+    model: Any
+    seed: int
+    n_jobs: int | None = None
+
+    @property
+    def frozen(self) -> bool:
+        return is_frozen(self.model)
+
+    def fit(self, data: Dataset) -> Any:
+        """A seeded copy that is trained on these rows; a frozen model as it is."""
+        if self.frozen:
+            return self.model
+        model = seeded_copy(self.model, self.seed)
+        misnumbered = [part for part in parts_of(model) if needs_renumbering(part, data.y)]
+        try:
+            if not misnumbered:
+                return _fit(model, data)
+            rows, classes = renumbered(data)
+            return RenumberedClasses(_fit(model, rows), classes)
+        except Exception as error:
+            error.add_note(f"The model was given the {len(data):,} rows that train it.")
+            raise
+
+
+def _fit(model: Any, data: Dataset) -> Any:
+    if type(model) is Pipeline and library_of(_last_step(model)[0]) is not None:
+        return _fit_in_two_parts(model, data)
+    booster = model.estimator if isinstance(model, _SEARCHES) else model
+    if library_of(booster) is not None:
+        declare_categories(booster, data)
+        data = with_validation_rows(booster, data)
+    arguments = dict(data.fit_params)
+    if data.sample_weight is not None:
+        arguments["sample_weight"] = data.sample_weight
+    groups = {} if data.groups is None else dict.fromkeys(_keep_groups_whole(model), data.groups.codes)
+    if _routes(model, arguments):
+        model.fit(
+            data.X, data.y, **arguments, **({"groups": data.groups.codes} if groups and data.groups else {})
+        )
+        return model
+    prefix = _last_step(model)[1]
+    named = {name if "__" in name else prefix + name: value for name, value in arguments.items()}
+    with config_context(enable_metadata_routing=False) if named or groups else nullcontext():
+        model.fit(data.X, data.y, **named, **groups)
+    return model
+
+
+def _fit_in_two_parts(pipeline: Any, data: Dataset) -> Any:
+    """Fit the booster at the end of a pipeline by itself, since its quirks concern the transformed rows."""
+    name, last = pipeline.steps[-1]
+    earlier = {
+        key: value
+        for key, value in data.fit_params.items()
+        if "__" in key and not key.startswith(f"{name}__")
+    }
+    own = {
+        key.removeprefix(f"{name}__"): value for key, value in data.fit_params.items() if key not in earlier
+    }
+    X = data.X
+    if len(pipeline) > 1:
+        front = pipeline[:-1]
+        X = front.fit_transform(X, data.y, **earlier)
+        pipeline.steps[:-1] = front.steps
+    _fit(last, replace(data, X=as_rows(X), fit_params=own))
+    return pipeline
+
+
+def _routes(model: Any, arguments: Mapping[str, Any]) -> bool:
+    """Whether metadata routing is on, and the model's parts have asked for all these arguments."""
+    if not get_config()["enable_metadata_routing"]:
+        return False
+    return not arguments or get_routing_for_object(model).consumes("fit", list(arguments)) == set(arguments)
+
+
+def _last_step(model: Any) -> tuple[Any, str]:
+    """The model that fit arguments are meant for, and the prefix under which they reach it."""
+    if isinstance(model, Pipeline):
+        name, step = model.steps[-1]
+        last, prefix = _last_step(step)
+        return last, f"{name}__{prefix}"
+    if not has_fit_parameter(model, "sample_weight"):
+        for wrapped in ("estimator", "regressor"):  # searches and target transformers pass arguments on
+            if getattr(model, wrapped, None) is not None:
+                return model, _last_step(getattr(model, wrapped))[1]
+    return model, ""
+
+
+def _keep_groups_whole(model: Any) -> list[str]:
+    """Give a search at the end of the model folds of whole groups. Returns any name that groups go by."""
+    if isinstance(model, Pipeline):
+        step, last = model.steps[-1]
+        return [f"{step}__{name}" for name in _keep_groups_whole(last)]
+    if isinstance(model, TransformedTargetRegressor):
+        return _keep_groups_whole(model.regressor)
+    if not isinstance(model, _SEARCHES):
+        return []
+    if model.cv is None or isinstance(model.cv, Integral):
+        model.set_params(cv=GroupKFold(model.cv or 5))
+    return ["groups"] if get_routing_for_object(model.cv).consumes("split", ["groups"]) else []
+
+
+def raw_predictions(model: Any, X: Rows, given: Any = None, rows: IntArray | None = None) -> NDArray[Any]:
+    """The predictions that were `given`, or else the model's, in their own precision.
+
+    A row without one is an error, in which `rows` numbers it.
+    """
+    if given is None and count_rows(X) == 0:  # most models refuse an empty batch
+        return np.empty(0)
+    raw = np.asarray(model.predict(X) if given is None else given)
+    exact = finite_vector(raw, "The model's prediction", rows)
+    require_length(exact, count_rows(X), "predictions")
+    return raw.reshape(-1) if raw.dtype == np.float32 else exact
+
+
+def predict_numbers(model: Any, X: Rows, given: Any = None, rows: IntArray | None = None) -> FloatArray:
+    """The same in double precision."""
+    return raw_predictions(model, X, given, rows).astype(np.float64, copy=False)

@@ -1,0 +1,190 @@
+"""A table's labelled rows, with the part that each column plays."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from ..._errors import Setting, quoted
+from ...learners._models import ColumnOutputs
+from ._columns import Column, choose_columns
+from ._names import find_column, find_columns
+from ._new_rows import NewRows, class_labels, probability_classes, require_values
+from ._options import TableError
+from ._recipe import Recipe
+from ._table import Table
+
+_MOST_CLASSES = 1000
+_LEAST_ROWS_FOR_TOTAL = 10
+
+
+class ColumnRoles(Protocol):
+    """What each column is for, by a name or a position as the user gave it."""
+
+    target: str
+    drop: list[str] | None
+    keep: list[str] | None
+    prediction_column: str | None
+    probability_columns: list[str] | None
+    strata: str | None
+    groups: str | None
+    time: list[str] | None
+    weight: str | None
+    likelihood_ratio: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledTable:
+    """The rows that have a target, in time order if there is one. No input has been typed yet.
+
+    Attributes:
+        table: Where they came from.
+        cells: Their cells, indexed by row number in the file.
+        y: Their targets.
+        arguments: The strata, groups and weights, as `fit` takes them.
+        candidates: The columns that may become inputs.
+        recipe: All of the recipe but the inputs.
+        n_unlabelled: How many rows were dropped for having no target.
+        outputs: The function that reads another system's outputs from the table, if they are there.
+        notes: What was read otherwise than it is written.
+    """
+
+    table: Table
+    cells: pd.DataFrame
+    y: Any
+    arguments: dict[str, Any]
+    candidates: list[str]
+    recipe: Recipe
+    n_unlabelled: int
+    outputs: ColumnOutputs | None
+    notes: list[str]
+
+    @property
+    def classify(self) -> bool:
+        return self.recipe.target is not None and self.recipe.target.kind == "category"
+
+
+def labelled_table(table: Table, roles: ColumnRoles, task: str | None) -> LabelledTable:
+    """Find the columns that the options name, and only then read the table."""
+
+    def find(wanted: str | None, option: str) -> str | None:
+        return None if wanted is None else find_column(table.name, table.names, wanted, Setting(option))
+
+    target = find_column(table.name, table.names, roles.target, Setting("target"))
+    recipe = Recipe(
+        columns=[],
+        strata=find(roles.strata, "strata"),
+        groups=find(roles.groups, "groups"),
+        likelihood_ratio=find(roles.likelihood_ratio, "likelihood_ratio"),
+        prediction_column=find(roles.prediction_column, "prediction_column"),
+        missing=list(table.options.missing),
+        names=[] if table.has_header else table.names,
+    )
+    weight, time = (
+        find(roles.weight, "weight"),
+        find_columns(table.name, table.names, roles.time or [], Setting("time")),
+    )
+    not_inputs = [recipe.groups, recipe.likelihood_ratio, recipe.prediction_column, weight]
+    if target in (*not_inputs, recipe.strata, *time):
+        raise TableError(f"{quoted(target)} is the {Setting('target')}, so no other option can name it.")
+    candidates = _candidates(table, roles, target, not_inputs)
+
+    cells = table.read()
+    rows = NewRows(table, replace(recipe, columns=[_target_column(table, cells, target, task)]))
+    y = rows.features.read(cells)[target]
+    if y.isna().all():
+        raise TableError(f"{table.name}: no row has a value of {quoted(target)}.")
+    n_unlabelled, cells = int(y.isna().sum()), cells[y.notna()]
+    _refuse_total(table, y.dropna())
+    if time:
+        cells = cells.loc[_time_order(rows, cells, time)]
+    arguments = rows.conditions(cells)
+    if recipe.groups:
+        arguments["groups"] = rows.groups(cells)
+    if weight:
+        arguments["sample_weight"] = rows.weights(cells, weight)
+    recipe = replace(recipe, target=rows.features.columns[target])
+    if recipe.strata:
+        recipe = replace(recipe, stratum_names=sorted(rows.strata(cells).cat.categories))
+    targets, outputs = _targets(table, y[cells.index]), None
+    if recipe.prediction_column:
+        outputs = ColumnOutputs([recipe.prediction_column])
+    elif roles.probability_columns:
+        classes = np.unique(targets).tolist()
+        given = probability_classes(roles.probability_columns, table, classes)
+        outputs = ColumnOutputs(
+            list(given), [*given.values(), *(label for label in classes if label not in given.values())]
+        )
+        recipe = replace(recipe, probability_columns=outputs.names)
+        candidates = [name for name in candidates if name not in given]
+    return LabelledTable(
+        table, cells, targets, arguments, candidates, recipe, n_unlabelled, outputs, rows.reading_notes()
+    )
+
+
+def _refuse_total(table: Table, y: pd.Series) -> None:
+    """A sum under a column often has no label, but its arithmetic shows it."""
+    if y.dtype.kind != "f" or (y != 0).sum() < _LEAST_ROWS_FOR_TOTAL:
+        return
+    for row in (y.index[-1], y.index[0]):
+        if abs(y[row]) > y.drop(row).abs().max() and np.isclose(2 * y[row], y.sum(), rtol=1e-4, atol=0):
+            raise TableError(
+                f"{y[row]:.15g} is the sum of all other rows, so this looks like a row of totals.",
+                *("Leave it out with ", Setting("skip_rows", [int(row)]), "."),
+                source=table.name,
+                row=row,
+                column=y.name,
+            )
+
+
+def _candidates(table: Table, roles: ColumnRoles, target: str, not_inputs: list[str | None]) -> list[str]:
+    dropped = find_columns(table.name, table.names, roles.drop or [], Setting("drop"))
+    kept = find_columns(table.name, table.names, roles.keep or [], Setting("keep"))
+    if target in dropped:
+        raise TableError(f"{quoted(target)} is the {Setting('target')}, so it cannot be dropped.")
+    if both := [name for name in kept if name in dropped]:
+        raise TableError(f"{quoted(both[0])} is named by both {Setting('keep')} and {Setting('drop')}.")
+    wanted = kept if kept or roles.prediction_column or roles.probability_columns else table.names
+    return [name for name in table.names if name in wanted and name not in (target, *dropped, *not_inputs)]
+
+
+def _target_column(table: Table, cells: pd.DataFrame, name: str, task: str | None) -> Column:
+    if task is not None:
+        return Column(name, "category" if task == "classification" else "number")
+    (column,) = choose_columns(table, cells[[name]])
+    if column.kind in ("date", "time"):
+        raise TableError(
+            f"{table.name}: the {Setting('target')} {quoted(name)} is a {column.kind}, not a number or class."
+        )
+    return Column(name, "category" if column.kind in ("category", "boolean") else "number")
+
+
+def _targets(table: Table, y: pd.Series) -> Any:
+    if y.dtype.kind == "f":
+        return y.to_numpy()
+    n_classes = y.nunique()
+    if n_classes > min(_MOST_CLASSES, len(y) // 2):
+        raise TableError(
+            f"{table.name}: the {Setting('target')} {quoted(y.name)} has {n_classes:,} different values in "
+            f"{len(y):,} rows, such as {quoted(y.iloc[0])}: too many for classes.",
+            *("If they are numbers, pass ", Setting("task", "regression"), "."),
+        )
+    return np.array(class_labels(y).tolist())
+
+
+def _time_order(rows: NewRows, cells: pd.DataFrame, names: list[str]) -> Any:
+    keys = {}
+    for column in choose_columns(rows.table, cells[names]):
+        if column.kind == "category":
+            raise TableError(
+                f"{Setting('time', column.name)} holds text, not dates or numbers.",
+                *(
+                    "If the rows are in time order already, pass ",
+                    Setting("split", "chronological"),
+                    " instead.",
+                ),
+                source=rows.table.name,
+            )
+        keys[column.name] = require_values(rows.table, rows.column(cells, column), "time")
+    return pd.DataFrame(keys).sort_values(names, kind="stable").index

@@ -1,0 +1,64 @@
+"""What the learners of a centre and of a spread are given, and what they must do."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from ..core._arrays import FloatArray, IntArray
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorRows:
+    """Training rows with held-out predictions, all in standard units.
+
+    Attributes:
+        features: Shape (rows, features), with no gaps.
+        prediction: Shape (rows,). For a spread it is the centre.
+        y: The targets.
+        units: Each row's group, numbered from 0. Keep a group on one side of any split.
+        tail: The share of the targets that should lie beyond each end of an interval.
+        seed: For any randomness.
+    """
+
+    features: FloatArray
+    prediction: FloatArray
+    y: FloatArray
+    units: IntArray
+    tail: float
+    seed: int
+
+
+class Centre(Protocol):
+    """Where the target tends to lie."""
+
+    def shift(self, features: FloatArray, prediction: FloatArray) -> FloatArray:
+        """How far each row's centre lies above its prediction: shape (rows,)."""
+        ...
+
+
+class CentreLearner(Protocol):
+    """Anything with this method can be among a shape's `centres`."""
+
+    def learn(self, rows: ErrorRows) -> tuple[Centre, FloatArray]:
+        """The centre, and each row's shift by a fit that did not see the row."""
+        ...
+
+
+class Spread(Protocol):
+    """How far the target strays from the centre."""
+
+    @property
+    def unit(self) -> float:
+        """The typical size of an error."""
+        ...
+
+    def estimates(self, features: FloatArray) -> FloatArray:
+        """In that unit, the error's mean size and its reach below and above: shape (rows, 3)."""
+        ...
+
+
+class SpreadLearner(Protocol):
+    """Anything with this method can be among a shape's `spreads`."""
+
+    def learn(self, rows: ErrorRows) -> tuple[Spread, FloatArray]:
+        """The spread, and each row's estimates by a fit that did not see the row."""
+        ...
