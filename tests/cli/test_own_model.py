@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 from cli.commands import QUICK, attempt, fit, refusal, run, sales, saved
 from fixtures.make_model_files import FOLDER
 from lightgbm import LGBMRegressor
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
 
 import tightsplit
@@ -208,3 +210,17 @@ def test_a_model_from_python_gets_its_columns_in_the_types_that_it_knows(tmp_pat
     tightsplit.save(model.fit(X, rows.price), tmp_path / "m")
     table = run("predict", tmp_path / "m", saved(rows, tmp_path / "new.csv")).table
     np.testing.assert_allclose(table[["lower", "upper"]], model.predict_interval(X))
+
+
+def test_a_frozen_model_gets_its_categories_as_it_knows_them(here, monkeypatch):
+    rows = sales(400).assign(year=np.tile([2021, 2020], 200), sold=np.repeat(["true", "false"], 200))
+    rows["price"] += 5 * (rows.year - 2020) + 9 * (rows.sold == "true")
+    X = rows[["size", "year", "sold"]].astype({"year": "category", "sold": "category"})
+    fitted = LGBMRegressor(n_estimators=20, n_jobs=1, verbose=-1).fit(X, rows.price + 0.1)
+    monkeypatch.setitem(sys.modules, "fitted", SimpleNamespace(model=FrozenEstimator(fitted)))
+    data = saved(rows, here / "old.csv")
+    assert "--categorical" in refusal("fit", data, "-t", "price", "-o", "m", "-m", "fitted:model")
+    path, _ = fit(rows, here, "-m", "fitted:model", "--categorical", "year,sold", "--shape", "absolute")
+    np.testing.assert_allclose(run("predict", path, data).table.prediction, fitted.predict(X))
+    tightsplit.save(tightsplit.ConformalRegressor(FrozenEstimator(fitted)).fit(X, rows.price), path)
+    np.testing.assert_allclose(run("predict", path, data).table.prediction, fitted.predict(X))

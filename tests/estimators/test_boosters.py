@@ -5,15 +5,16 @@ from zipfile import ZipFile
 import lightgbm
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
-from catboost import CatBoostClassifier, CatBoostRegressor
+from catboost import CatBoostClassifier, CatBoostRegressor, Pool
 from lightgbm import LGBMClassifier, LGBMRegressor
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from xgboost import XGBClassifier, XGBRegressor
 
@@ -178,3 +179,21 @@ def test_frozen_catboost_models_stay_frozen_in_a_shape_and_in_a_file(tmp_path):
     model = clone(ConformalRegressor(middle, interval_shape=QuantileModels(low, high))).fit(X, Y)
     save(model, tmp_path / "m")
     assert load(tmp_path / "m").fit(X, Y).plan_.n_calibration == 400
+
+
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
+def test_a_search_over_a_pipeline_stops_early_and_takes_classes_of_one_row(library, tmp_path):
+    labels = np.where(np.arange(400) % 80 == 0, np.arange(400).astype(str), GRADES)
+    encode = make_column_transformer((OneHotEncoder(), ["town"]), remainder="passthrough")
+    pipeline = Pipeline([("encode", encode), ("model", CLASSIFIERS[library](early_stopping_rounds=2))])
+    search = GridSearchCV(pipeline, {"model__max_depth": [1, 3]}, cv=2, error_score="raise")
+    model = ConformalClassifier(search, **QUICK).fit(X, labels)
+    save(model, tmp_path / "m")
+    assert np.mean(load(tmp_path / "m").predict(X) == labels) > 0.7
+
+
+def test_a_pool_of_the_tables_rows_and_the_categories_of_polars_are_refused():
+    with pytest.raises(InputError, match="also in X"):
+        ConformalRegressor(REGRESSORS["catboost"]()).fit(X, Y, eval_set=Pool(X, Y, cat_features=["town"]))
+    with pytest.raises(InputError, match="to_pandas"):
+        ConformalRegressor(REGRESSORS["lightgbm"](), **QUICK).fit(pl.from_pandas(X), Y)

@@ -271,3 +271,27 @@ def test_the_default_model_sees_weekdays_under_any_configuration(convert, config
         bounds = model.fit(convert(X), y, sample_weight=np.ones(500)).predict_interval(convert(X))
     assert_allclose(bounds, expected)
     assert metrics.mean_width(bounds) < 5  # 3.3 for the noise alone, and 15 without weekdays
+
+
+@pytest.mark.parametrize("name", ["bad", "good", "p"])
+@pytest.mark.parametrize("container", [pd.Series, lambda values, name: pd.DataFrame({name: values})])
+def test_a_single_column_is_the_class_that_it_is_named_after(name, container):
+    chance = np.linspace(0.1, 0.9, 50)
+    column = container(1 - chance if name == "bad" else chance, name=name)
+    model = ConformalClassifier().fit(None, np.where(chance > 0.5, "good", "bad"), probabilities=column)
+    assert_allclose(model.predict_proba(None, probabilities=column), np.column_stack([1 - chance, chance]))
+
+
+def test_probabilities_in_an_unclear_order_or_scale_are_refused():
+    _, y, chances = classes_data(100)
+    frame = pd.DataFrame(chances, columns=NAMES)
+    model = ConformalClassifier().fit(None, y, probabilities=frame[NAMES[::-1]])
+    for given, message in (
+        (frame.add_prefix("p_"), "Name each"),
+        (chances, "unclear"),
+        (100 * frame, "0 to 1"),
+    ):
+        with pytest.raises(InputError, match=message):
+            model.predict_set(None, probabilities=given)
+    with pytest.raises(InputError, match="predicted labels"):
+        ConformalClassifier().fit(None, y, probabilities=y)

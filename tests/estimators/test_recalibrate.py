@@ -3,6 +3,8 @@
 from copy import deepcopy
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -99,7 +101,10 @@ def test_strata_and_groups_cannot_be_forgotten(name):
     model = ConformalRegressor(Ridge(), interval_shape="absolute", random_state=0).fit(X, Y, **{name: labels})
     with pytest.raises(InputError, match=f"calibrated with {name}"):
         model.recalibrate(*drifted(400, 1))
-    model.recalibrate(*drifted(400, 1), **{name: labels})
+    if name == "groups":
+        with pytest.warns(UserWarning, match="groups that trained the model"):
+            model.recalibrate(*drifted(400, 1), groups=labels)
+    model.recalibrate(*drifted(400, 1), **{name: labels + 100})
     assert model.guarantee_.sizes == ((200, 200) if name == "strata" else (50,))
     assert audit_model(model).passed
 
@@ -129,3 +134,13 @@ def test_an_online_model_starts_afresh_and_cv_plus_refuses():
     assert metrics.covered(y, model.predict_interval(rows)).sum() == 90
     with pytest.raises(InputError, match="Fit it again"):
         CrossConformalRegressor(Ridge(), cv=2).fit(X, Y).recalibrate(rows, y)
+
+
+def test_training_rows_are_known_however_they_were_stored_since():
+    days = pd.date_range("2024-01-01", periods=400, freq="7h", tz="Europe/Paris")
+    table = pd.DataFrame({"size": X[:, 0], "day": days, "zone": pd.Categorical(np.arange(400) % 3)})
+    model = ConformalRegressor(split=0.8, interval_shape="absolute", random_state=0).fit(table, Y)
+    for stored in (table.astype({"day": str, "zone": str}), pl.from_pandas(table.astype({"zone": int}))):
+        with pytest.raises(InputError, match="was trained on"):
+            model.recalibrate(stored, Y.round(3))
+    model.recalibrate(table, Y + np.random.default_rng(0).normal(size=400))  # the same rows, measured again

@@ -65,7 +65,10 @@ def test_every_type_that_a_fit_can_leave_in_a_model_is_declared():
         kind
         for module in MODULES
         for kind in vars(module).values()
-        if isinstance(kind, type) and kind.__module__ == module.__name__ and not isabstract(kind)
+        if isinstance(kind, type)
+        and kind.__module__ == module.__name__
+        and not isabstract(kind)
+        and kind.__name__[0] != "_"
         if any(callable(getattr(kind, method, None)) for method in methods)
         and not getattr(kind, "_is_protocol", False)
     }

@@ -13,14 +13,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._errors import listed, quoted
+from .._errors import InputError, listed, quoted
 from ..columns._doubts import doubts
+from ..columns._stored import as_known
 from ..core._arrays import IntArray
 from ..estimators._base import ConformalEstimator
 from ..estimators._cross_conformal import CrossConformalRegressor
 from ..estimators._online import OnlineConformalRegressor
 from ..fitting._copies import ready_for_table
-from ..fitting._trained import input_names
+from ..fitting._trained import input_names, known_categories
 from ..io.tables._columns import Column, ColumnReader
 from ..io.tables._inputs import ChosenInputs, choose_inputs, require_same_choice
 from ..io.tables._labelled import LabelledTable, labelled_table
@@ -177,7 +178,9 @@ def _prepare(rows: LabelledTable, estimator: ConformalEstimator, roles: Roles, o
         )
     reader = NewRows(rows.table, replace(rows.recipe, columns=columns))
     X, readings = reader.inputs(rows.cells), reader.reading_notes()
-    if own is not None:
+    if is_frozen(own):
+        X = as_known(X, known_categories(own))
+    elif own is not None:
         estimator.set_params(estimator=ready_for_table(own, X))
     elif rows.outputs is None and inputs.asked_for:
         estimator.set_params(estimator__encode__keep_identifiers=inputs.asked_for)
@@ -196,9 +199,15 @@ def _fit(prepared: Outcome, arguments: dict[str, Any], roles: Roles) -> Outcome:
     )
     spare = len(X) - (0 if all_can_calibrate else LEAST_TRAINING)
     require_rows_for(estimator.levels, spare, None, f"{len(X):,} rows leave at most {max(spare, 0):,}")
-    estimator.fit(X, rows.y, **arguments).set_params(
-        n_jobs=None
-    )  # where it was fitted is no part of the model
+    try:
+        estimator.fit(X, rows.y, **arguments)
+    except Exception as error:
+        if is_frozen(estimator.estimator) and not isinstance(error, InputError):
+            error.add_note(
+                "If your model takes a column of numbers as categories, name it with --categorical."
+            )
+        raise
+    estimator.set_params(n_jobs=None)  # where it was fitted is no part of the model
     require_finite_bounds(estimator)
     if isinstance(estimator, CrossConformalRegressor):
         folds = (
@@ -211,7 +220,7 @@ def _fit(prepared: Outcome, arguments: dict[str, Any], roles: Roles) -> Outcome:
     plan = estimator.plan_
     trained = X if plan is None else X.iloc[plan.train_indices]
     columns = [
-        replace(column, categories=trained[column.name].dropna().unique().tolist())
+        replace(column, categories=_spellings(trained[column.name], column))
         if column.kind == "category"
         else column
         for column in prepared.recipe.columns
@@ -227,3 +236,9 @@ def _deployment(path: Path | None, recipe: Recipe, options: ReadOptions) -> dict
     shared = replace(options, sheet=None, header_row=None, names=(), skip_rows=())
     with open_table(path, shared, tuple(recipe.names)) as table:
         return {"deployment_X": ColumnReader(table, recipe.columns).read(table.read())}
+
+
+def _spellings(trained: pd.Series, column: Column) -> list[str]:
+    """The categories of the training rows, as the file spells them."""
+    present = {str(value).lower() for value in trained.dropna().unique()}
+    return [label for label in column.categories or () if label.lower() in present]

@@ -47,9 +47,10 @@ def _explain(error: Exception) -> str:
         return "There is not enough memory. Use fewer rows or columns, or a smaller model."
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}."
+    message = " ".join([str(error).strip(), *getattr(error, "__notes__", [])])
     if isinstance(error, ValueError | OSError | ImportError):
-        return " ".join([str(error).strip(), *getattr(error, "__notes__", [])])
-    return f"{type(error).__name__}: {error} (Set TIGHTSPLIT_TRACEBACK=1 to see where.)"
+        return message
+    return f"{type(error).__name__}: {message} (Set TIGHTSPLIT_TRACEBACK=1 to see where.)"
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from ..io.tables._new_rows import NewRows, class_as_read, probability_classes
 from ..io.tables._options import TableError
 from ..io.tables._recipe import Recipe, recipe_for_inputs
 from ..io.tables._table import Table, open_table
+from ..learners._models import is_frozen
 from ._file_options import FileOptions
 from ._models import import_from_here
 from ._options import NewColumns
@@ -70,7 +71,8 @@ def new_rows(
                 recipe = replace(
                     recipe, columns=[each for each in recipe.columns if each.name not in spoken_for]
                 )
-        yield NewRows(table, recipe, model.inputs_ if saved is None and model.inputs_.names else None)
+        own_types = saved is None or is_frozen(model.estimator_)
+        yield NewRows(table, recipe, model.inputs_ if model.inputs_.names and own_types else None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,14 +131,8 @@ def _outputs(model: ConformalEstimator, table: Table, columns: NewColumns) -> di
     if "prediction" in model.conditions_ and columns.prediction_column:
         return {"prediction_column": _find(table, columns.prediction_column, "prediction")}
     if "probabilities" in model.conditions_ and columns.probability_columns:
-        classes = model.estimator_.classes_.tolist()
-        name_of = {
-            label: name
-            for name, label in probability_classes(columns.probability_columns, table, classes).items()
-        }
-        if classes[-1] not in name_of:
-            raise ValueError(f"A single column of probabilities must be that of {quoted(classes[-1])}.")
-        return {"probability_columns": [name_of[label] for label in classes if label in name_of]}
+        given = probability_classes(columns.probability_columns, table, model.estimator_.classes_.tolist())
+        return {"probability_columns": list(given), "probability_classes": list(given.values())}
     for needed in {"prediction", "probabilities"} & set(model.conditions_):
         raise ValueError(f"This file holds no model, so name the model's outputs with {Setting(needed)}.")
     if columns.prediction_column or columns.probability_columns:

@@ -170,25 +170,6 @@ class InputColumns:
         parts = [calendar_parts(values[:, self.used.index(position)]) for position in self.calendar]
         return np.hstack([values, *parts]) if parts else values
 
-    def as_stored(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """A frame of floats, dates and categories under the described names, with the described types."""
-        stored = frame.copy(deep=False)
-        for position, place in enumerate(self._places(frame) or range(len(self.kinds))):
-            if place is not None and self.kinds[position] != "unused":
-                stored.isetitem(place, self._as_stored(frame.iloc[:, place], position))
-        return stored
-
-    def _as_stored(self, column: pd.Series, position: int) -> pd.Series:
-        storage, known = self.storage[position], self.categories[position]
-        if storage in ("integer", "boolean") and column.dtype.kind == "f" and (column % 1 == 0).all():
-            return column.astype(bool if storage == "boolean" else np.int64)
-        if storage == "category" and known and not any(isinstance(value, str) for value in known):
-            labels = column.astype(object).replace({"True": True, "False": False})
-            return _as_categories(pd.to_numeric(labels, errors="coerce"))
-        if storage == "text":
-            return column.astype(object) if column.dtype.kind != "M" else column.dt.strftime("%Y-%m-%d")
-        return column.astype("category") if storage == "category" else column
-
     def _places(self, X: Rows) -> list[int | None] | None:
         """Where each described column is in X; None if they go by position."""
         if self.names is None or (labels := column_labels(X)) is None or labels == self.names:
@@ -221,11 +202,6 @@ class InputColumns:
     @cached_property
     def _code_of(self) -> list[dict[str, int]]:
         return [{str(value): code for code, value in enumerate(values)} for values in self.categories]
-
-
-def _as_categories(codes: pd.Series) -> pd.Series:
-    places, values = factorized(codes)
-    return pd.Series(pd.Categorical.from_codes(places, values), codes.index)
 
 
 def places_of(labels: list[Any], names: list[Any]) -> list[int | None]:

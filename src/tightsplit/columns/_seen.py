@@ -37,9 +37,9 @@ class SeenRows:
     repeat_rate: float
 
     @classmethod
-    def of(cls, hashes: Words) -> Self:
+    def of(cls, hashes: Words, bits_a_row: int = _BITS_A_ROW) -> Self:
         distinct, counts = np.unique(hashes, return_counts=True)
-        span = _BITS_A_ROW * len(distinct)
+        span = bits_a_row * len(distinct)
         bits, places = np.zeros(min(span, _MOST_BITS), dtype=bool), distinct % np.uint64(span)
         bits[places[places < len(bits)]] = True
         # A new row equals an old one about as often as an old one has a twin.

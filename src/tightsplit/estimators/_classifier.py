@@ -16,13 +16,7 @@ from ..core._labels import Labels, encode_labels, require_constant_within
 from ..core._levels import Level, Levels, is_single_level
 from ..core._rows import Rows, count_rows, take_rows
 from ..core._state import saved_as
-from ..fitting._classes import (
-    ClassScorer,
-    checked_classes,
-    class_codes,
-    classes_of_outputs,
-    with_known_classes,
-)
+from ..fitting._classes import ClassScorer, checked_classes, class_codes, knowing_classes, with_known_classes
 from ..fitting._copies import draw_seed
 from ..fitting._dataset import Dataset, target_column
 from ..fitting._parallel import inner_loops_stay_here
@@ -397,12 +391,10 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
 def _ranking_classes(model: Any, data: Dataset, classes: ArrayLike | None) -> Any:
     """The model, able to say what the columns of its probabilities stand for."""
     if isinstance(model, FunctionModel):
-        if classes is not None:
-            return replace(model, classes_=np.asarray(classes))
         outputs = data.outputs
         if outputs is None and model.function is not None:
             outputs = model.function(take_rows(data.X, np.arange(min(len(data), 2))))
-        return replace(model, classes_=classes_of_outputs(outputs, data.y))
+        return knowing_classes(model, outputs, data.y, classes)
     if classes is not None:
         raise ValueError("classes names the columns of probabilities or of a function; a model has its own.")
     if not hasattr(model, "predict_proba") and not hasattr(model, "decision_function"):

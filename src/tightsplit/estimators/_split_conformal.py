@@ -11,8 +11,7 @@ from numpy.typing import ArrayLike
 from .._errors import InputError, Setting
 from ..calibration._guarantee import SplitGuarantee
 from ..calibration._step import Calibrated, Conditions, row_weights
-from ..columns._hashes import labelled_hashes
-from ..columns._seen import SeenRows, share_in_words
+from ..columns._trained_on import TrainedOn
 from ..core._arrays import IntArray
 from ..core._calibration import Calibration, Thresholds
 from ..core._levels import Levels, as_levels, as_tail_share
@@ -38,7 +37,7 @@ class SplitConformal(ConformalEstimator):
     plan_: SplitPlan
     calibrated_: Calibrated
     likelihood_ratio_: LikelihoodRatio | None
-    trained_on_: SeenRows | None
+    trained_on_: TrainedOn | None
 
     @property
     def calibration_(self) -> Calibration:
@@ -139,6 +138,8 @@ class SplitConformal(ConformalEstimator):
             raise ValueError("X can be None only if the model's predictions or probabilities are handed in.")
         if self.inputs_.width != 0 and (self._reads_features or self.likelihood_ratio_):
             raise ValueError("fit was given features, and the answers depend on them. Pass X too.")
+        if np.isscalar(outputs):
+            raise TypeError("The model's outputs must hold a value for each row; put a single one in a list.")
         return no_features(count_rows(as_rows(X if outputs is None else outputs)))
 
     def _newly_labelled(
@@ -151,21 +152,11 @@ class SplitConformal(ConformalEstimator):
                 raise InputError(
                     f"The model was calibrated with {name}.", "Give the new rows' ", Setting(name), " too."
                 )
-        self._require_untrained(rows)
+        if self.trained_on_ is not None and has_features(rows.X) == (self.inputs_.width != 0):
+            self.trained_on_.require_others(self.inputs_, rows.X, rows.y, rows.groups)
         request = self._request_for(self.estimator_, rows, None, as_tail_share(self.plan_.lower_tail_share))
         trained = Trained(self.estimator_, self.inputs_, None, self.trained_on_)
         return trained, rows, plan_of_new_rows(self.plan_, request, rows)
-
-    def _require_untrained(self, rows: Dataset) -> None:
-        if self.trained_on_ is None or has_features(rows.X) != (self.inputs_.width != 0):
-            return
-        X = self.inputs_.used_part(rows.X)
-        if share := self.trained_on_.share_of(labelled_hashes(X, rows.y)):
-            raise InputError(
-                f"The model or its shape was trained on {share_in_words(share)}, so they would promise too "
-                "much.",
-                "Recalibrate on rows that were labelled since, or fit again on all of them.",
-            )
 
     def _strata_and_weights(self, X: Rows, strata: Any, likelihood_ratio: Any) -> dict[str, Any]:
         """The strata and weights of new rows, as a `Calibration` takes them."""

@@ -1,18 +1,20 @@
 """The quirks of XGBoost, LightGBM and CatBoost. None of the three is imported here."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from inspect import signature
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from .._errors import InputError
 from ..columns._frames import column_labels
 from ..columns._hashes import labelled_hashes
 from ..columns._seen import SeenRows
-from ..core._rows import Rows, take_rows
+from ..core._rows import Rows, no_features, take_rows
 from ..core._state import saved_as
 from ..learners._models import classifies
 from ._classes import class_codes
@@ -63,9 +65,14 @@ def booster_defaults(booster: Any, seed: int) -> dict[str, Any]:
 def declare_categories(booster: Any, data: Dataset) -> None:
     """Tell a booster of a frame's categories, unless the user has. LightGBM finds them by itself."""
     library, settings = library_of(booster), booster.get_params()
-    if library == "lightgbm" or column_labels(data.X) is None:
+    dtypes = [str(dtype).lower() for dtype in getattr(data.X, "dtypes", ())] if column_labels(data.X) else []
+    of_polars = not isinstance(data.X, pd.DataFrame) and any(
+        each.startswith(("categor", "enum")) for each in dtypes
+    )
+    if of_polars and library != "xgboost":  # LightGBM would end the process
+        raise InputError(f"{library} does not take the categories of polars.", "Pass X.to_pandas() instead.")
+    if library == "lightgbm":
         return
-    dtypes = [str(dtype).lower() for dtype in cast(Any, data.X).dtypes]
     if library == "xgboost":
         if any(dtype.startswith(("categor", "enum")) for dtype in dtypes):
             booster.set_params(enable_categorical=True)
@@ -76,13 +83,18 @@ def declare_categories(booster: Any, data: Dataset) -> None:
         booster.set_params(cat_features=text)
 
 
-def with_validation_rows(booster: Any, data: Dataset) -> Dataset:
-    """The rows to train on. If the booster stops early and has no `eval_set`, the last ones become that."""
-    settings = {**booster.get_params(), **data.fit_params}
+def lacks_validation_rows(booster: Any, fit_params: Mapping[str, Any]) -> bool:
+    """Whether a booster stops early and has no rows to stop by."""
+    settings = booster.get_params() | {name.rpartition("__")[2]: value for name, value in fit_params.items()}
     stops = any(settings.get(name) for name in _EARLY_STOPPING) or any(
         "EarlyStopping" in type(callback).__name__ for callback in settings.get("callbacks") or ()
     )
-    if not stops or any(settings.get(name) is not None for name in ("eval_set", "eval_X", "eval_fraction")):
+    return stops and all(settings.get(name) is None for name in ("eval_set", "eval_X", "eval_fraction"))
+
+
+def with_validation_rows(booster: Any, data: Dataset) -> Dataset:
+    """The rows to train on. If the booster lacks validation rows, the last ones become its `eval_set`."""
+    if not lacks_validation_rows(booster, data.fit_params):
         return data
     units = data.units()
     validates = units >= min(int((1 - _VALIDATION_SHARE) * (units[-1] + 1)), units[-1])
@@ -109,26 +121,37 @@ def _eval_arguments(booster: Any, rows: Dataset, every_y: NDArray[Any]) -> dict[
 def require_separate_validation(data: Dataset) -> None:
     """Refuse validation rows from the table itself: some would calibrate a model that they had steered."""
     given = {name.rpartition("__")[2]: value for name, value in data.fit_params.items()}
-    pairs = [(given.get("eval_X"), given.get("eval_y")), (given.get("X_val"), given.get("y_val"))]
-    if isinstance(eval_set := given.get("eval_set"), list | tuple):
-        pairs += eval_set if isinstance(eval_set, list) else [eval_set]
-    for X, y in (pair for pair in pairs if isinstance(pair, tuple | list)):
-        if X is None or y is None or isinstance(X, tuple):
+    sets: list[Any] = [(given.get("eval_X"), given.get("eval_y")), (given.get("X_val"), given.get("y_val"))]
+    if (eval_set := given.get("eval_set")) is not None:
+        sets += eval_set if isinstance(eval_set, list) else [eval_set]
+    for each in sets:
+        if hasattr(each, "get_label"):  # CatBoost's Pool gives back only its targets
+            own, other = (labelled_hashes(no_features(len(y)), y) for y in (data.y, each.get_label()))
+        elif isinstance(each, tuple | list) and each[0] is not None and not isinstance(each[0], tuple):
+            own, other = labelled_hashes(data.X, data.y), labelled_hashes(*each)
+        else:
             continue
-        if share := SeenRows.of(labelled_hashes(data.X, data.y)).share_of(labelled_hashes(X, y)):
+        if share := SeenRows.of(own).share_of(other):
             raise InputError(
                 f"Of the validation set, {share:.0%} is also in X, where some rows calibrate and so must not "
                 "steer the model.",
-                "Give other rows, or leave it out: a booster that stops early then gets training rows for "
-                "it.",
+                "Give other rows, or leave it out: a booster that stops early then gets training rows.",
             )
 
 
-def needs_renumbering(booster: Any, y: NDArray[Any]) -> bool:
-    """XGBoost takes only the labels 0, 1, 2, ... with none missing, which a rare class can break."""
-    if library_of(booster) != "xgboost" or not classifies(booster):
+def needs_renumbering(booster: Any, data: Dataset) -> bool:
+    """XGBoost takes only the labels 0, 1, 2, ... with none missing, and so does LightGBM's `eval_y`."""
+    library = library_of(booster)
+    if library not in ("xgboost", "lightgbm") or not classifies(booster):
         return False
-    classes = np.unique(y)
+    classes = np.unique(data.y)
+    if library == "lightgbm":
+        by_label = isinstance(booster.class_weight, dict)
+        return (
+            lacks_validation_rows(booster, data.fit_params)
+            and not by_label
+            and not _counts_from_zero(classes)
+        )
     if len(classes) == 2 and str(booster.objective).startswith("multi"):
         booster.set_params(num_class=2)
         return True

@@ -1,11 +1,11 @@
 """Class labels, and a model's probabilities and scores in the order of all the classes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import softmax
 from sklearn.utils.multiclass import check_classification_targets
 
@@ -15,10 +15,11 @@ from ..core._arrays import BoolArray, FloatArray, IntArray, require_length, requ
 from ..core._labels import encode_labels
 from ..core._rows import Rows, count_rows, has_features
 from ..core._state import saved_as
-from ..learners._models import as_probabilities, class_labels_of
+from ..learners._models import FunctionModel, as_probabilities, class_labels_of
 from ..shapes._class_scores import ClassScore
 from ._dataset import target_column
 
+_ROUNDED_ONE = 1.001
 _CELLS_AT_ONCE = 2**16  # few enough to stay in the processor's cache
 
 
@@ -54,23 +55,32 @@ def with_known_classes(classes: NDArray[Any], known: NDArray[Any]) -> NDArray[An
     return np.union1d(known, classes)
 
 
-def classes_of_outputs(outputs: Any, y: NDArray[Any]) -> NDArray[Any]:
-    """What the columns of some probabilities stand for, where their names or their number leave no doubt."""
+def knowing_classes(
+    model: FunctionModel, outputs: Any, y: NDArray[Any], given: ArrayLike | None
+) -> FunctionModel:
+    """The model, able to say what the columns of such outputs stand for. That is never guessed."""
     seen, names = np.unique(y), class_labels_of(outputs)
-    if names is not None:
-        by_text = {str(label): label for label in seen.tolist()}
-        if any(str(name) in by_text for name in names):
-            labels = [by_text.get(str(name), name) for name in names]
-            return np.array(labels, dtype=seen.dtype if seen.dtype.kind in "iuf" else None)
-        problem = f"The columns of the probabilities, {listed(names)}, are not labels in y."
+    by_text = {str(label): label for label in seen.tolist()}
+    width = int(np.prod(np.shape(outputs)[1:]))
+    if width == 1 and (len(seen) > 2 or np.asarray(outputs).dtype.kind in "OUS"):
+        raise InputError("These look like predicted labels.", "Sets need a probability for each class.")
+    if given is not None:
+        classes = np.asarray(given)
+    elif names is not None and any(str(name) in by_text for name in names):
+        labels = [by_text.get(str(name), name) for name in names]
+        classes = np.array(labels, dtype=seen.dtype if seen.dtype.kind in "iuf" else None)
+    elif max(width, 2) == len(seen) and (names is None or width == 1):
+        classes = seen
+    elif names is None and seen.dtype.kind in "iu" and seen[0] == 0 and seen[-1] < max(width, 2):
+        classes = np.arange(max(width, 2))
     else:
-        width = max(int(np.prod(np.shape(outputs)[1:])), 2)
-        if width == len(seen):
-            return seen
-        if seen.dtype.kind in "iu" and seen[0] == 0 and seen[-1] < width:
-            return np.arange(width)
         problem = f"The probabilities have {width:,} columns, but y has {len(seen):,} classes."
-    raise InputError(problem, "Name the class of each column with ", Setting("classes"), ".")
+        if names is not None:
+            problem = f"The columns of the probabilities, {listed(names)}, are not labels in y."
+        raise InputError(problem, "Name the class of each column with ", Setting("classes"), " in fit.")
+    if len(classes) == 1:  # a single column is that of the second class
+        classes = np.append(np.setdiff1d(seen, classes), classes)
+    return replace(model, classes_=classes, names=names)
 
 
 @saved_as("ClassScorer", "classes score seed")
@@ -87,7 +97,10 @@ class ClassScorer:
         if given is None and count_rows(X) == 0:
             return np.empty((0, len(self.classes)))
         known = np.asarray(model.classes_)
-        own = as_probabilities(_probabilities(model, X) if given is None else given, known)
+        if given is not None and isinstance(model, FunctionModel):
+            own = model.as_probabilities(given)
+        else:
+            own = as_probabilities(_probabilities(model, X) if given is None else given, known)
         require_length(own, count_rows(X), "rows of probabilities")
         if np.array_equal(known, self.classes):
             return own
@@ -129,9 +142,9 @@ class ClassScorer:
         for start in range(0, n_rows, step):
             batch = slice(start, start + step)
             chances = probabilities[batch].astype(np.float64, copy=False)
-            if not (chances.min() >= 0 and chances.max() < np.inf):
-                good = np.asarray(((probabilities >= 0) & (probabilities < np.inf)).all(axis=1))
-                require_rows(good, "The model's probability is missing (NaN), negative or infinite", rows)
+            if not (chances.min() >= 0 and chances.max() <= _ROUNDED_ONE):
+                good = np.asarray(((probabilities >= 0) & (probabilities <= _ROUNDED_ONE)).all(axis=1))
+                require_rows(good, "The model's probability is missing (NaN) or not from 0 to 1", rows)
             yield batch, chances, draws[batch, None]
 
 

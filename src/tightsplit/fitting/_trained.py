@@ -9,13 +9,13 @@ from sklearn.frozen import FrozenEstimator
 from .._errors import InputError, listed
 from ..columns._description import FREQUENT, InputColumns, places_of
 from ..columns._frames import column_labels, take_columns
-from ..columns._hashes import labelled_hashes
-from ..columns._seen import SeenRows
+from ..columns._trained_on import TrainedOn
 from ..core._arrays import IntArray
 from ..core._rows import Rows, count_rows, take_rows
 from ..learners._shift import LikelihoodRatio
 from ._columns_read import columns_read
 from ._dataset import Dataset
+from ._parts import parts
 from ._training import Trainer
 
 _ROWS_DESCRIBED = 1_000
@@ -35,7 +35,7 @@ class Trained:
     model: Any
     inputs: InputColumns
     likelihood_ratio: LikelihoodRatio | None
-    seen: SeenRows | None
+    seen: TrainedOn | None
 
 
 def train(trainer: Trainer, data: Dataset, rows: IntArray, deployment_X: Rows | None = None) -> Trained:
@@ -47,7 +47,7 @@ def train(trainer: Trainer, data: Dataset, rows: IntArray, deployment_X: Rows | 
     inputs, ratio = describe_inputs(model, training.X), None
     if deployment_X is not None:
         ratio = LikelihoodRatio.learn(training.X, deployment_X, trainer.seed, inputs.read)
-    seen = SeenRows.of(labelled_hashes(inputs.used_part(training.X), training.y))
+    seen = TrainedOn.of(inputs, training.X, training.y, training.groups, classes=training.y.dtype.kind != "f")
     return Trained(model, inputs, ratio, seen)
 
 
@@ -84,3 +84,12 @@ def input_names(model: Any) -> list[Any]:
         if (names := getattr(model.estimator, attribute, None)) is not None:
             return [str(name) for name in (names() if callable(names) else names)]
     return []
+
+
+def known_categories(model: Any) -> set[Any]:
+    """The categories that a frozen model's encoders, or LightGBM, have learned."""
+    held = (getattr(part, "__dict__", {}) for part in parts(model))
+    columns = (
+        column for own in held for column in own.get("categories_") or own.get("pandas_categorical") or ()
+    )
+    return {label for column in columns for label in np.array(column, dtype=object).tolist()}

@@ -3,21 +3,22 @@
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn import config_context, get_config
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.model_selection import GridSearchCV, GroupKFold, RandomizedSearchCV
+from sklearn.model_selection import GridSearchCV, GroupKFold, RandomizedSearchCV, StratifiedKFold
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from ..core._arrays import FloatArray, IntArray, finite_vector, require_length
 from ..core._rows import Rows, as_rows, count_rows
-from ..learners._models import is_frozen
+from ..learners._models import classifies, is_frozen
 from ._boosters import (
     RenumberedClasses,
     declare_categories,
@@ -30,6 +31,7 @@ from ._copies import parts_of, seeded_copy
 from ._dataset import Dataset
 
 _SEARCHES = (GridSearchCV, RandomizedSearchCV)
+_OWN_KEYWORDS = ("prediction", "probabilities", "strata", "groups", "likelihood_ratio", "sample_weight")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +51,7 @@ class Trainer:
         if self.frozen:
             return self.model
         model = seeded_copy(self.model, self.seed)
-        misnumbered = [part for part in parts_of(model) if needs_renumbering(part, data.y)]
+        misnumbered = [part for part in parts_of(model) if needs_renumbering(part, data)]
         try:
             if not misnumbered:
                 return _fit(model, data)
@@ -57,12 +59,21 @@ class Trainer:
             return RenumberedClasses(_fit(model, rows), classes)
         except Exception as error:
             error.add_note(f"The model was given the {len(data):,} rows that train it.")
+            for name in data.fit_params:
+                for meant in get_close_matches(name, _OWN_KEYWORDS, n=1):
+                    error.add_note(f"It was also given {name}. Did you mean {meant}?")
             raise
 
 
 def _fit(model: Any, data: Dataset) -> Any:
     if type(model) is Pipeline and library_of(_last_step(model)[0]) is not None:
         return _fit_in_two_parts(model, data)
+    if isinstance(model, _SEARCHES):
+        return _fit_search(model, data)
+    return _fit_with_arguments(model, data)
+
+
+def _fit_with_arguments(model: Any, data: Dataset) -> Any:
     booster = model.estimator if isinstance(model, _SEARCHES) else model
     if library_of(booster) is not None:
         declare_categories(booster, data)
@@ -101,6 +112,33 @@ def _fit_in_two_parts(pipeline: Any, data: Dataset) -> Any:
         pipeline.steps[:-1] = front.steps
     _fit(last, replace(data, X=as_rows(X), fit_params=own))
     return pipeline
+
+
+class _BoosterPipeline(Pipeline):  # type: ignore[misc]
+    """Stands in for a pipeline while a search fits it, so that its booster is served as a lone one is."""
+
+    def fit(self, X: Rows, y: ArrayLike, **fit_params: Any) -> Any:
+        self.__class__ = Pipeline
+        return _fit_in_two_parts(self, Dataset(X, np.asarray(y), fit_params=fit_params))
+
+
+def _fit_search(search: Any, data: Dataset) -> Any:
+    inner, booster = search.estimator, _last_step(search.estimator)[0]
+    if library_of(booster) is None:
+        return _fit_with_arguments(search, data)
+    if type(inner) is Pipeline:
+        inner.__class__ = _BoosterPipeline
+    if classifies(booster) and data.groups is None and isinstance(search.cv, Integral | None):
+        # A class of one row trains in every fold, since XGBoost refuses a fold that lacks it.
+        _, codes, counts = np.unique(data.y, return_inverse=True, return_counts=True)
+        alone, others = np.flatnonzero(counts[codes] == 1), np.flatnonzero(counts[codes] > 1)
+        if len(alone):
+            folds = StratifiedKFold(search.cv or 5).split(others, data.y[others])
+            search.cv = [(np.append(others[train], alone), others[test]) for train, test in folds]
+    _fit_with_arguments(search, data)
+    if type(inner) is _BoosterPipeline:
+        inner.__class__ = Pipeline
+    return search
 
 
 def _routes(model: Any, arguments: Mapping[str, Any]) -> bool:

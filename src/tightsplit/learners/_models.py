@@ -33,7 +33,7 @@ UsersModel = Trainable | Callable[[Any], ArrayLike]
 """An estimator, or a function from X to predictions or probabilities."""
 
 
-@saved_as("FunctionModel", "function classes=classes_")
+@saved_as("FunctionModel", "function classes=classes_ names")
 @dataclass(frozen=True, eq=False)
 class FunctionModel:
     """A frozen model made of a function.
@@ -41,10 +41,12 @@ class FunctionModel:
     Attributes:
         function: Gives predictions or probabilities. If None, they are handed in with every batch of rows.
         classes_: What the columns of its probabilities stand for; None if it gives numbers.
+        names: The names of those columns, if they first came as a frame.
     """
 
     function: Callable[[Any], ArrayLike] | None
     classes_: NDArray[Any] | None = None
+    names: list[Any] | None = None
 
     def predict(self, X: Rows) -> Any:
         if self.classes_ is None:
@@ -53,7 +55,23 @@ class FunctionModel:
 
     def predict_proba(self, X: Rows) -> NDArray[Any]:
         assert self.classes_ is not None
-        return as_probabilities(self._outputs(X), self.classes_)
+        return self.as_probabilities(self._outputs(X))
+
+    def as_probabilities(self, outputs: Any) -> NDArray[Any]:
+        """Outputs in the order of `classes_`, where they may also go by the names that they first had."""
+        assert self.classes_ is not None
+        labels = class_labels_of(outputs)
+        if labels is not None and self.names is not None and set(labels) == set(self.names):
+            if len(labels) > 1:
+                outputs = take_columns(outputs, cast(list[int], places_of(labels, self.names)))
+            outputs = np.asarray(outputs)
+        elif labels is None and self.names is not None and (self.classes_ != np.sort(self.classes_)).any():
+            raise InputError(
+                f"The probabilities first came as a frame of {listed(self.names)}, so an array's order is "
+                "unclear.",
+                "Pass a frame with those names.",
+            )
+        return as_probabilities(outputs, self.classes_)
 
     def _outputs(self, X: Rows) -> Any:
         if self.function is None:
@@ -103,12 +121,15 @@ def as_probabilities(outputs: Any, classes: NDArray[Any]) -> NDArray[Any]:
     """Shape (rows, classes). A frame's columns go by name; a single column is the second class."""
     if (labels := class_labels_of(outputs)) is not None:
         places = places_of(list(map(str, labels)), list(map(str, classes.tolist())))
+        if places == [0, None] and len(labels) == 1:
+            return as_probabilities(np.asarray(outputs), classes)[:, ::-1]
         if None not in places:
             outputs = take_columns(outputs, cast(list[int], places))
-        elif any(place is not None for place in places):
+        elif len(labels) > 1:
             raise InputError(
                 f"The probabilities have the columns {listed(labels)}, but the classes are "
-                f"{listed(classes.tolist())}."
+                f"{listed(classes.tolist())}.",
+                "Name each column after its class.",
             )
     table = np.asarray(outputs)
     if table.dtype.kind not in "fiub":
@@ -128,5 +149,7 @@ def as_probabilities(outputs: Any, classes: NDArray[Any]) -> NDArray[Any]:
 
 def class_labels_of(outputs: Any) -> list[Any] | None:
     """The names of a frame of probabilities, unless they only count its columns."""
+    if len(getattr(outputs, "shape", ())) == 1 and isinstance(getattr(outputs, "name", None), str):
+        return [outputs.name]
     counted = isinstance(outputs, pd.DataFrame) and isinstance(outputs.columns, pd.RangeIndex)
     return None if counted else column_labels(outputs)

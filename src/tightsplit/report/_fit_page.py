@@ -84,8 +84,8 @@ def fit_page(
         )
         if not unseen and len(rows.y) != (n_fitted := _n_rows_given(model)):
             raise ValueError(
-                f"The model was fitted on {n_fitted:,} rows, and these are {len(rows.y):,}. "
-                "If it has never seen them, pass unseen=True."
+                f"The model was last fitted or recalibrated on {n_fitted:,} rows, and these are "
+                f"{len(rows.y):,}. If it has never seen them, pass unseen=True."
             )
         if unseen or (plan and plan.n_calibration):
             shown = rows if unseen or plan is None else rows.take(plan.calibration_indices)

@@ -19,8 +19,9 @@ from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
 from sklearn.tree import BaseDecisionTree
 from sklearn.utils import check_array
 
+from ...fitting._parts import children, parts
 from ...learners._trees import UnsafeStructureError, check_nodes, require_safe
-from ._parts import NEIGHBOURS, children, parts
+from ._parts import NEIGHBOURS
 
 _FORESTS = (
     ensemble.ExtraTreesClassifier,

@@ -20,11 +20,12 @@ from ...core._labels import Labels
 from ...core._state import State
 from ...estimators._base import ConformalEstimator
 from ...fitting._columns_read import columns_read
+from ...fitting._parts import copy_with, parts
 from ...learners._trees import Trees
 from ._archive import Archive
 from ._checks import check_structures
 from ._format2 import schema_named
-from ._parts import copy_with, parts, rebuild_search_trees
+from ._parts import rebuild_search_trees
 from ._probes import Probe
 
 _UNCHANGED = """APS Absolute AdaptiveCalibration Asymmetric Calibration ChronologicalPlanner Correction

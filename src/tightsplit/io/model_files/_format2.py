@@ -16,11 +16,12 @@ from zipfile import ZipFile
 import numpy as np
 
 from ...core._state import SCHEMAS_BY_NAME, SCHEMAS_BY_TYPE, Schema
+from ...fitting._parts import copy_with, parts
 from ...learners._trees import require_safe
 from ._archive import SCHEMA, Archive
 from ._boosters import SUFFIXES, booster_bytes, booster_settings, native_library, read_booster
 from ._checks import check_structures
-from ._parts import Reference, copy_with, parts, rebuild_search_trees, with_stand_ins
+from ._parts import Reference, rebuild_search_trees, with_stand_ins
 from ._types import REFERENCE
 
 STATE = "state.json"

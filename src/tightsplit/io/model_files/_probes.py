@@ -14,10 +14,11 @@ from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 from threadpoolctl import threadpool_limits
 
 from ...columns._description import InputColumns
+from ...columns._stored import as_described
 from ...core._arrays import FloatArray
 from ...core._state import saved_as
 from ...estimators._base import ConformalEstimator
-from ._parts import parts
+from ...fitting._parts import parts
 
 _ROWS = 32
 _MOST_WORDS = 200
@@ -94,9 +95,9 @@ def _conditions(model: Any) -> dict[str, Any]:
     if "prediction" in model.conditions_:
         conditions["prediction"] = waves * 10.0 ** (np.arange(_ROWS) % 8 - 1)
     if "probabilities" in model.conditions_:
-        conditions["probabilities"] = softmax(
-            3 * np.sin(np.outer(waves, 1 + np.arange(len(model.estimator_.classes_)))), axis=1
-        )
+        classes = model.estimator_.classes_
+        chances = softmax(3 * np.sin(np.outer(waves, 1 + np.arange(len(classes)))), axis=1)
+        conditions["probabilities"] = pd.DataFrame(chances, columns=classes)
     return conditions
 
 
@@ -106,7 +107,7 @@ def as_input(inputs: InputColumns, cells: Any) -> Any:
         return cells.copy()
     frame = pd.DataFrame(dict(enumerate(cells)), index=range(_ROWS))
     if inputs.names is not None:
-        return inputs.as_stored(frame.set_axis(inputs.names, axis=1))
+        return as_described(inputs, frame.set_axis(inputs.names, axis=1))
     numeric = set(inputs.storage) <= {"float", "integer", "boolean"}
     return frame.to_numpy(dtype=np.float64 if numeric else object)
 

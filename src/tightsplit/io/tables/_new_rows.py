@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ..._errors import InputError, Setting, listed, quoted
 from ...columns._description import InputColumns
+from ...columns._stored import as_described
 from ._columns import Column, ColumnReader
 from ._names import find_column, fold, has_column
 from ._options import TableError
@@ -57,7 +58,7 @@ class NewRows:
                 tally = self.unseen.setdefault(name, Counter())
                 for label, count in new.items():
                     tally[label if label in tally or len(tally) < 100 else ""] += count  # bounded memory
-        return X if self._stored_as is None else self._stored_as.as_stored(X)
+        return X if self._stored_as is None else as_described(self._stored_as, X)
 
     def conditions(self, cells: pd.DataFrame) -> dict[str, Any]:
         """The keywords that the model needs for these rows: strata, ratios, and outputs that are no input."""
@@ -74,7 +75,9 @@ class NewRows:
         if values and self.recipe.prediction_column:
             conditions["prediction"] = values[0].to_numpy()
         elif values:
-            conditions["probabilities"] = np.column_stack(values)
+            conditions["probabilities"] = pd.DataFrame(
+                np.column_stack(values), columns=self.recipe.probability_classes
+            )
         return conditions
 
     def labelled(self, cells: pd.DataFrame, classes: NDArray[Any] | None) -> tuple[pd.DataFrame, pd.Series]:

@@ -36,6 +36,7 @@ class Recipe:
         likelihood_ratio: The column of ratios, if they were given.
         prediction_column: The input that is the prediction, if another system made it.
         probability_columns: Likewise the inputs that are probabilities.
+        probability_classes: The class of each, where the model does not read them itself.
         stratum_names: How the strata are spelt; None until they have been read.
         digests: Tell the rows that "fit" and "recalibrate" were given from others.
         digest: The same for `fit` in a file of format 1, which hashed rows in another way.
@@ -50,6 +51,7 @@ class Recipe:
     likelihood_ratio: str | None = None
     prediction_column: str | None = None
     probability_columns: list[str] = field(default_factory=list)
+    probability_classes: list[Any] = field(default_factory=list)
     stratum_names: list[str] | None = None
     digests: dict[str, dict[str, Any]] = field(default_factory=dict)
     digest: dict[str, Any] | None = None
