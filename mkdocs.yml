@@ -42,6 +42,7 @@ nav:
   - Python:
       - intervals.md
       - own-model.md
+      - ordinary-tables.md
       - split.md
       - shapes.md
       - settings.md

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from .estimators._online import OnlineConformalRegressor
     from .estimators._plan_split import plan_split
     from .estimators._regressor import ConformalRegressor
+    from .fitting._findings import TableWarning
     from .io.model_files._file import load, save
     from .planning._plan import SplitPlan
 
@@ -37,6 +38,7 @@ __all__ = [
     "InputError",
     "OnlineConformalRegressor",
     "SplitPlan",
+    "TableWarning",
     "TrainingRowsWarning",
     "conformal_rank",
     "load",
@@ -54,6 +56,7 @@ _HOME = dict.fromkeys(__all__, "estimators") | {
     "Guarantee": "calibration",
     "InputError": "_errors",
     "TrainingRowsWarning": "calibration._residual_checks",
+    "TableWarning": "fitting._findings",
     "SplitPlan": "planning",
     "load": "io",
     "save": "io",

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import betaincinv
 
 from . import metrics
 from .audit import as_verdicts, covered_rows
 from .core._arrays import FloatArray, IntArray, finite_vector, require_length
 from .core._calibration import InfiniteIntervalWarning
+from .core._coverage_law import binomial_range
 from .core._levels import Levels, as_fraction, as_levels
 from .core._rows import Rows
 from .estimators._base import ConformalEstimator
@@ -123,12 +123,12 @@ class CoverageTable:
     @property
     def low(self) -> FloatArray:
         """The lower end of each exact range."""
-        return self._least_share(self.covered)
+        return binomial_range(self.covered, self.n_rows, self.certainty)[0]
 
     @property
     def high(self) -> FloatArray:
         """The upper end of each exact range."""
-        return 1 - self._least_share(self.n_rows - self.covered)
+        return binomial_range(self.covered, self.n_rows, self.certainty)[1]
 
     def to_frame(self) -> pd.DataFrame:
         """The figures, a row for each set."""
@@ -137,10 +137,6 @@ class CoverageTable:
 
     def __str__(self) -> str:
         return str(self.to_frame().to_string(float_format="{:.3f}".format))
-
-    def _least_share(self, count: IntArray) -> FloatArray:
-        least = betaincinv(np.maximum(count, 1), self.n_rows - count + 1, (1 - self.certainty) / 2)
-        return np.asarray(np.where(count > 0, least, 0.0))
 
 
 def coverage_by(

@@ -3,10 +3,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import stats
 from sklearn.dummy import DummyRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
 from sklearn.naive_bayes import GaussianNB
+from support import calibrated_on
 
 from tightsplit import (
     ConformalClassifier,
@@ -261,3 +263,14 @@ def test_equal_likelihood_ratios_give_the_unweighted_band_and_uneven_ones_a_wide
 def test_bad_arguments_are_refused(arguments, options, error, message):
     with pytest.raises(error, match=message):
         audit_model(*arguments, **options)
+
+
+def test_a_model_that_chance_excuses_is_still_said_to_cover_too_little():
+    model = calibrated_on(np.linspace(0.01, 0.85, 19))
+    y = np.linspace(0, 1, 20_001)[1:]
+    audit = audit_model(model, np.zeros((20_000, 1)), y)
+    (band,) = audit.coverage.bands
+    assert (audit.passed, band.falls_short) == (True, True)
+    assert band.own_range == pytest.approx(stats.binomtest(band.covered, 20_000).proportion_ci())
+    assert "This model covers 80.3% (95% range 79.8% to 80.9%), which is below 90%" in audit.headline()
+    assert "arithmetic only" in audit_model(model).headline()

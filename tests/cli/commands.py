@@ -27,7 +27,7 @@ class Result(NamedTuple):
     def table(self):
         added = ("prediction", "lower", "upper", "y_")  # older pandas does not read floats exactly
         names = next(csv.reader(io.StringIO(self.out)))
-        exact = {name: _exactly for name in names if name.startswith(added)}
+        exact = {name: _exactly for name in names if name.startswith(added) and "unfamiliar" not in name}
         return pd.read_csv(io.StringIO(self.out), converters=exact)
 
 

@@ -92,6 +92,7 @@ def test_a_column_of_predictions_is_calibrated_exactly(tmp_path):
     assert (result["n_train"], result["n_calibration"]) == (0, 19)
     assert "must never have seen these rows" in result["summary"]
     table = bounds(path, pd.DataFrame({"prediction": [100.0]}), tmp_path)
+    assert "far outside" in table.pop("unfamiliar")[0]
     assert table.to_dict("records") == [pytest.approx({"prediction": 100, "lower": 83, "upper": 117})]
     gap = saved(pd.DataFrame({"a": "x", "prediction": [1, None]}), tmp_path / "gap.csv")
     assert "row 3, column 'prediction': the prediction is missing" in refusal("predict", path, gap)
@@ -111,7 +112,6 @@ def test_strata_are_each_covered(tmp_path):
 
 def test_groups_stay_whole_and_are_no_input(tmp_path):
     rows = sales(200).assign(patient_id=np.arange(200) // 4)
-    assert "--groups 'patient_id'" in fit(rows, tmp_path, *QUICK)[1]["table_notes"][0]
     path, result = fit(rows, tmp_path, *QUICK, "--groups", "patient_id")
     plan = tightsplit.load(path).plan_
     assert not set(plan.train_indices // 4) & set(plan.calibration_indices // 4)
@@ -210,3 +210,15 @@ def test_a_bad_request_gets_one_message_and_writes_nothing(tmp_path, options, me
     data = saved(rows, tmp_path / "t.csv")
     assert message in refusal("fit", data, "-o", tmp_path / "model", "-m", "linear", *options.split())
     assert list(tmp_path.iterdir()) == [data]
+
+
+def test_copies_and_a_mistyped_target_are_named_as_the_file_has_them(tmp_path):
+    rows = sales(200)
+    rows.loc[150, "price"] *= 100
+    rows = pd.concat([rows, rows[:50]])
+    _, result = fit(rows, tmp_path, *QUICK, "--report", tmp_path / "r.html")
+    assert (result["n_rows"], result["n_copies"]) == (200, 50)
+    for text in (result["summary"], (tmp_path / "r.html").read_text("utf-8")):
+        assert "The target in row 152 of the file" in text
+    run("plan", tmp_path / "old.csv", "-t", "price", *QUICK, "-o", tmp_path / "parts.csv")
+    assert (pd.read_csv(tmp_path / "parts.csv").part == "copy").tolist() == [False] * 200 + [True] * 50

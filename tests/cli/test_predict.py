@@ -1,3 +1,4 @@
+import re
 import tracemalloc
 
 import numpy as np
@@ -27,14 +28,16 @@ def test_columns_are_read_by_name_and_copied_as_they_were(model, tmp_path):
     data = tmp_path / "new.csv"
     data.write_text('note,SHOP ,Size\n"a, b",113,1.50\n=1+1,999,\n00,999,?\n')
     result = run("predict", model, data)
-    assert [line.rsplit(",", 3)[0] for line in result.out.splitlines()] == [
+    assert result.table.unfamiliar.str.contains("'size' is blank").tolist() == [False, True, True]
+    assert "2 rows are unlike the training rows" in result.err
+    assert [re.split(r",(prediction|\d+\.\d{4})", line)[0] for line in result.out.splitlines()] == [
         "note,SHOP,Size", '"a, b",113,1.50', "'=1+1,999,", "00,999,?"
     ]  # fmt: skip
     X = pd.DataFrame({"size": [1.5, np.nan, np.nan], "shop": ["113", "999", "999"]})
     np.testing.assert_array_equal(
         result.table[["lower", "upper"]], tightsplit.load(model).predict_interval(X)
     )
-    assert "2 rows have a category of 'shop' that training did not see: '999'." in result.err
+    assert "2 rows have a category of 'shop' that training saw at most once: '999'." in result.err
     assert run("predict", model, data, "-o", tmp_path / "o", "--json").json["unseen_categories"] == {
         "shop": 2
     }
@@ -59,6 +62,7 @@ def test_any_format_streams_to_any_other_in_order(model, tmp_path, source, outpu
         table = pd.read_parquet(path) if output == "parquet" else pd.read_csv(path, dtype={"shop": str})
     loaded = tightsplit.load(model)
     lower, upper = loaded.predict_interval(NEW).T
+    assert table.pop("unfamiliar").astype(object).fillna("").tolist() == loaded.unfamiliar(NEW).tolist()
     pd.testing.assert_frame_equal(table, NEW.assign(prediction=loaded.predict(NEW), lower=lower, upper=upper))
 
 
@@ -80,11 +84,11 @@ def test_levels_quantiles_and_probabilities(model, tmp_path):
         run("predict", model, saved(NEW, tmp_path / "new.csv"), *options).table,
         tightsplit.load(model),
     )
-    names = "prediction lower_80 upper_80 lower_97.5 upper_97.5 quantile_0.5 p_at_most_21"
+    names = "prediction lower_80 upper_80 lower_97.5 upper_97.5 quantile_0.5 p_at_most_21 unfamiliar"
     assert list(table) == ["shop", *(f"y_{name}" for name in names.split())]
     expected = [*(loaded.predict_interval(NEW, level) for level in (0.8, 0.975))]
     expected += [loaded.predict_quantiles(NEW, 0.5), loaded.predict_cdf(NEW, 21)]
-    np.testing.assert_array_equal(table.iloc[:, 2:], np.column_stack(expected))
+    np.testing.assert_array_equal(table.iloc[:, 2:-1], np.column_stack(expected))
 
 
 def test_whole_number_classes_and_their_p_values(tmp_path):

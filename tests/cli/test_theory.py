@@ -72,7 +72,6 @@ def test_a_fixed_split_outside_the_theorem_is_left_out(capsys):
         ("--rows 300 --features 5 --noise gamma", "gamma:A"),
         ("--rows 300 --features 5 --noise t:x", "t:DF"),
         ("--rows 300 --features 5 --noise cauchy", "no finite standard deviation"),
-        ("--rows 300 --features 5 --noise lognormal", "asymmetric interval"),
         ("--rows 300 --features 5 -l 0.8,0.9", "one value"),
         ("--rows 300 --features 5 -l 0.999", "at least"),
         ("--within 1% --features 5 --objective mse", "cannot go with"),

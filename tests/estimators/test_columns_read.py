@@ -10,7 +10,7 @@ from sklearn.decomposition import PCA
 from sklearn.ensemble import VotingRegressor
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import Lasso, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
@@ -18,6 +18,7 @@ from support import FirstColumn, curved_data
 
 from tightsplit import ConformalRegressor
 from tightsplit.fitting._columns_read import columns_read
+from tightsplit.learners._models import FunctionModel
 
 
 def table(n=200):
@@ -86,3 +87,27 @@ def test_a_column_that_tells_deployment_rows_apart_is_named():
     X = X[["a", "id"]]
     with pytest.raises(ValueError, match="'id' takes other values"):
         ConformalRegressor(Ridge(), interval_shape="absolute").fit(X, y, deployment_X=X.assign(id=X.id + 200))
+
+
+class Picker(FirstColumn):
+    def predict(self, X):
+        return np.asarray(X, dtype=float)[:, [1, 3]].sum(axis=1)
+
+
+@pytest.mark.parametrize("convert", [np.asarray, np.ndarray.tolist, pd.DataFrame, pl.DataFrame])
+def test_a_model_of_the_users_own_is_asked_too(convert):
+    X = convert(np.random.default_rng(0).normal(size=(50, 5)))
+    assert columns_read(Picker().fit(X), X) == [1, 3]
+    assert columns_read(FunctionModel(Picker().predict), X) == [1, 3]
+
+
+def test_however_deep_the_pipeline_is_nested():
+    X, y = table()
+    nested = make_pipeline("passthrough", make_pipeline(GridSearchCV(make_pipeline(picking()), {}, cv=2)))
+    assert columns_read(nested.fit(X, y), X) == [1, 3, 4]
+
+
+def test_a_column_that_reaches_a_learner_is_read_even_if_it_gets_no_weight():
+    X, _ = curved_data(100)
+    lasso = make_pipeline(make_column_transformer(("passthrough", [1, 2])), Lasso(0.7)).fit(X, X[:, 2])
+    assert (lasso[-1].coef_[0], columns_read(lasso, X)) == (0, [1, 2])

@@ -158,8 +158,8 @@ def test_no_group_is_on_both_sides_of_a_fold(cv):
 
 def test_the_guarantee_follows_the_folds():
     assert cross_coverage(np.full(10, 10), 0.9) == pytest.approx(0.8 - 0.9 / 11)
-    assert cross_coverage(np.array([11] + [10] * 9), 0.9) == pytest.approx(0.8 - 18 / 111)
-    assert cross_coverage(np.full(5, 200), 0.95) == pytest.approx(0.9 - 1.6 / 201)
+    assert cross_coverage(np.array([11] + [10] * 9), 0.9) == pytest.approx(0.8 - 16.2 / 111)
+    assert cross_coverage(np.full(5, 200), 0.95) == pytest.approx(0.9 - 1.52 / 201)
     assert cross_coverage(np.full(5, 200), 0.5) == 0
     assert "at least 71.8%" in CrossConformalRegressor(Line()).fit(*linear(100)).summary()
     summary = CrossConformalRegressor(Line(), cv=50).fit(*linear(20)).summary()
@@ -269,3 +269,14 @@ def test_a_sorted_table_is_as_good_as_a_shuffled_one():
     )
     model = CrossConformalRegressor(table_pipeline(Ridge()), cv=3, random_state=0).fit(table, y)
     assert np.diff(model.predict_interval(table)).mean() < 5  # 3.3 if the shops were known, 33 if not
+
+
+def test_a_row_more_does_not_cost_the_guarantee():
+    X, y = linear(31)
+    equal, unequal = (
+        CrossConformalRegressor(Line(), cv=cv, random_state=0).fit(X, y) for cv in (10, KFold(10))
+    )
+    assert (len(equal.residuals_), len(unequal.residuals_)) == (30, 31)
+    assert [model.guaranteed_coverage() for model in (equal, unequal)] == pytest.approx(
+        [0.739, 0.405], abs=1e-3
+    )

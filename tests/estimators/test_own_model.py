@@ -222,8 +222,10 @@ def test_a_renamed_column_is_refused(convert):
     frame = pd.DataFrame(X, columns=["a", "b", "c"])
     model = ConformalRegressor(FirstColumn(), random_state=0).fit(convert(frame), y)
     assert_array_equal(model.predict(convert(frame[["c", "b", "a"]])), X[:, 0])
-    with pytest.raises(InputError, match=r"missing now: \['b'\]"):
-        model.predict_interval(convert(frame.rename(columns={"b": "B"})))
+    with pytest.raises(InputError, match=r"missing now: \['a'\]"):
+        model.predict_interval(convert(frame.rename(columns={"a": "A"})))
+    middle = ConformalRegressor(lambda rows: np.asarray(rows)[:, 1], random_state=0).fit(convert(frame), y)
+    assert_array_equal(middle.predict(convert(frame[["c", "b"]])), X[:, 1])
 
 
 def shops(n, seed=0):

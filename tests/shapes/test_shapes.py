@@ -126,7 +126,9 @@ def test_a_users_own_shape():
 
 
 def test_a_description_keeps_codes_when_a_gap_turns_them_into_floats():
-    tidy = InputColumns.of(pd.DataFrame({"code": pd.Categorical([7, 7, 8]), "size": [1, np.inf, 3]}))
+    tidy = InputColumns.of(
+        pd.DataFrame({"code": pd.Categorical([7, 7, 7, 8, 8]), "size": [1, np.inf, 3, 4, 5]})
+    )
     codes = tidy.codes(pd.DataFrame({"size": [1, 2, np.inf], "code": [8.0, np.nan, 9.0]}))
     assert_array_equal(codes, [[1, 1], [np.nan, 2], [np.nan, np.nan]])
     with pytest.raises(ValueError, match="'size': it held a number"):

@@ -195,3 +195,20 @@ def test_cases_outside_the_theorems(changes, message):
 def test_bad_arguments(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("noise", "expected"),
+    [(stats.skewnorm(0.1, loc=-stats.skewnorm.mean(0.1)), 3.712), (stats.gumbel_r(-np.euler_gamma), 4.685)],
+)
+@pytest.mark.filterwarnings("error")
+def test_skew_does_not_make_training_free(noise, expected):
+    assert length_moments(100, 199, LeastSquares(20), noise=noise).mean == pytest.approx(expected, abs=1e-3)
+
+
+def test_an_error_that_is_large_beside_the_noises_features_is_pointed_out():
+    scale = 1 / stats.lognorm.std(1)
+    with pytest.warns(UserWarning, match="out of its reach"):
+        length_moments(
+            100, 199, LeastSquares(20), noise=stats.lognorm(1, -scale * stats.lognorm.mean(1), scale)
+        )

@@ -93,7 +93,6 @@ def test_theorem_3_1a_chooses_a_split_for_a_bias_that_lengthens():
 @pytest.mark.parametrize(
     ("rate", "setting", "message"),
     [
-        (LeastSquares(5), {"noise": SKEWED}, "vanishes, because with skewed noise"),
         (PowerLaw(1, 1.0, bias_share=0.8), {"noise": stats.gumbel_r()}, "is negative"),
         (LeastSquares(5), {"noise": stats.uniform(-1, 2)}, "does not fall away"),
         (PowerLaw(1, 1.0, bias_share=1), {"lower_tail_share": 0.5}, "shift"),

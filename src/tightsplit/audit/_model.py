@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from .._errors import Setting
 from ..core._arrays import BoolArray
 from ..core._levels import Levels, as_levels
+from ..core._messages import percent
 from ..core._rows import Rows
 from ..estimators._base import ConformalEstimator
 from ..estimators._split_conformal import SplitConformal
@@ -17,6 +18,7 @@ from ._new_rows import FALSE_ALARM_RATE, CoverageCheck
 from ._placements import PlacementCount, Recalibrator
 
 _LINES_SHOWN = 12
+_BAND_FIGURES = ("coverage", "verdict", "own_range", "falls_short")
 _WITH_NO_COUNT = {"cross": "CrossConformalRegressor", "online": "OnlineConformalRegressor"}
 
 
@@ -66,16 +68,29 @@ class ModelAudit:
         """The outcome in one line."""
         if self.verdict != "passed":
             return " ".join(["Audit FAILED.", *self.faults]) if self.faults else "Nothing could be checked."
-        checked = ["every placement count holds"] if self.counts else []
-        checked += ["the labelled rows are covered often enough"] if self.coverage else []
-        return f"Audit passed: {', and '.join(checked)}."
+        if self.coverage is None:
+            return "Audit passed on arithmetic only: every placement count holds. No coverage was measured."
+        if short := [band for band in self.coverage.bands if band.segment is None and band.falls_short]:
+            return (
+                f"This model covers {short[0].own_coverage()}, which is below "
+                f"{percent(short[0].confidence_level)}. The audit passes, since the luck of its calibration "
+                "rows can explain that; recalibrate on more."
+            )
+        counted = "every placement count holds, and " if self.counts else ""
+        return f"Audit passed: {counted}the labelled rows are covered often enough."
 
     def summary(self) -> str:
         """The outcome, the figures and their limits, in words."""
         lines = [self.headline(), "", "Placement count", *_listed(self.counts, "short", self.notes)]
         if self.coverage is not None:
             title = f"Labelled rows (false alarm rate {self.coverage.false_alarm_rate:.3g})"
-            lines += ["", title, *_listed(self.coverage.bands, "below", self.coverage.notes)]
+            own = [
+                f"  At {percent(band.confidence_level)}, this model's own coverage is {band.own_coverage()}"
+                + (", which is below the level." if band.falls_short else ".")
+                for band in self.coverage.bands
+                if band.segment is None
+            ]
+            lines += ["", title, *own, *_listed(self.coverage.bands, "below", self.coverage.notes)]
         return "\n".join(lines)
 
     def to_dict(self) -> dict[str, Any]:
@@ -93,7 +108,9 @@ class ModelAudit:
             and {
                 "passed": check.passed,
                 "false_alarm_rate": check.false_alarm_rate,
-                "bands": [asdict(b) | {"coverage": b.coverage, "verdict": b.verdict} for b in check.bands],
+                "bands": [
+                    asdict(b) | {name: getattr(b, name) for name in _BAND_FIGURES} for b in check.bands
+                ],
                 "notes": list(check.notes),
             },
         }

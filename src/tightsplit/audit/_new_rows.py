@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from .._errors import Setting
 from ..core._arrays import FloatArray, IntArray
+from ..core._coverage_law import binomial_range
 from ..core._levels import Level, Levels, as_fraction, as_levels
 from ..core._messages import percent
 from ..core._ranks import covered_placements
@@ -50,6 +51,21 @@ class CoverageBand:
     def coverage(self) -> float:
         """The share of the rows that is covered."""
         return self.covered / self.n_rows
+
+    @property
+    def own_range(self) -> tuple[float, float]:
+        """The exact 95% range of this one model's coverage, whatever luck its calibration rows had."""
+        low, high = binomial_range(np.array(self.covered), np.array(self.n_rows), 0.95)
+        return float(low), float(high)
+
+    @property
+    def falls_short(self) -> bool:
+        """Whether that whole range lies below the level."""
+        return self.own_range[1] < self.confidence_level
+
+    def own_coverage(self) -> str:
+        """The coverage and that range, in words."""
+        return "{:.1%} (95% range {:.1%} to {:.1%})".format(self.coverage, *self.own_range)
 
     @property
     def verdict(self) -> Literal["below", "within", "above"]:

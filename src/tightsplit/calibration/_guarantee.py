@@ -16,6 +16,8 @@ from ..core._messages import percent
 from ..core._ranks import least_calibration_size
 from ..core._state import saved_as
 
+_NEGLIGIBLE_SHARE = 0.005
+
 
 @dataclass(frozen=True, kw_only=True)
 class Guarantee(ABC):
@@ -72,7 +74,8 @@ class Guarantee(ABC):
 
 
 @saved_as(
-    "SplitGuarantee", "levels grouped shifted sizes stratified lower_tail_share chronological pretrained sets"
+    "SplitGuarantee",
+    "levels grouped shifted sizes stratified lower_tail_share chronological pretrained sets unseen_share",
 )
 @dataclass(frozen=True, kw_only=True)
 class SplitGuarantee(Guarantee):
@@ -84,6 +87,7 @@ class SplitGuarantee(Guarantee):
         chronological: Whether the rows are in time order, so that nothing is promised.
         pretrained: Whether the promise rests on the user's word that the model never saw the rows.
         sets: Whether the answers are sets of classes.
+        unseen_share: The share of new rows that is expected to bring a class that no set can hold.
     """
 
     method = "split"
@@ -93,6 +97,7 @@ class SplitGuarantee(Guarantee):
     chronological: bool = False
     pretrained: bool = False
     sets: bool = False
+    unseen_share: float = 0.0
 
     @property
     def follows_beta_law(self) -> bool:
@@ -108,12 +113,23 @@ class SplitGuarantee(Guarantee):
         if self.chronological:
             return None
         if not self.follows_beta_law:
-            return level, 1.0
-        return coverage_bounds(self.deciding_size(level), level, self.lower_tail_share)
+            return self.net_level(level), 1.0
+        return self.net_level(level), coverage_bounds(
+            self.deciding_size(level), level, self.lower_tail_share
+        )[1]
+
+    def net_level(self, level: float) -> float:
+        """The level, net of the classes that have never been seen.
+
+        In one calibration they are among the misses already, unless they are more than those allowed.
+        """
+        if self.unseen_share < _NEGLIGIBLE_SHARE:
+            return level
+        return level * (1 - self.unseen_share) if self.stratified else min(level, 1 - self.unseen_share)
 
     def coverage_range(self, confidence_level: float | None = None) -> tuple[float, float] | None:
         level = self._level(confidence_level)
-        if not self.follows_beta_law:
+        if not self.follows_beta_law or self.net_level(level) < level:
             return None
         return coverage_range(self.deciding_size(level), level, self.lower_tail_share)
 
@@ -140,6 +156,12 @@ class SplitGuarantee(Guarantee):
             needed = least_calibration_size(level, self.lower_tail_share)
             outcome = "no class is ruled out" if self.sets else "the bounds are infinite"
             return f"At {percent(level)} {outcome}: it needs {needed:,} calibration {self.unit}s{each}."
+        if (net := self.net_level(level)) < level:
+            return (
+                f"At {percent(level)}, coverage is only about {net:.0%}: {self.unseen_share:.0%} of the "
+                "labels were seen just once, so about as many new rows will bring a class that no set can "
+                "hold."
+            )
         bounds, spread = self.coverage_bounds(level), self.coverage_range(level)
         if bounds is None or spread is None:
             return f"Coverage is at least {percent(level)} on average{each}."

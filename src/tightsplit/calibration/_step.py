@@ -26,6 +26,7 @@ class Terms:
     chronological: bool = False
     pretrained: bool = False
     sets: bool = False
+    unseen_share: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,6 +31,7 @@ class Answers:
 
     def __init__(self, model: ConformalEstimator, wanted: Wanted) -> None:
         self.model, self.wanted = model, wanted
+        self.n_unfamiliar = 0
         self.levels = wanted.levels or list(model.levels)
         self._suffixes = [f"_{percent(level)[:-1]}" if len(self.levels) > 1 else "" for level in self.levels]
         self._adapts = model.guarantee_.method == "online"
@@ -45,6 +46,19 @@ class Answers:
             )
 
     def __call__(self, rows: NewRows, cells: pd.DataFrame, X: pd.DataFrame) -> dict[str, Any]:
+        columns = self._regions(rows, cells, X)
+        if self.model.allowances_ is not None:
+            columns["unfamiliar"] = self.model.unfamiliar(X)
+            self.n_unfamiliar += int(np.count_nonzero(columns["unfamiliar"]))
+        return columns
+
+    def notes(self) -> list[str]:
+        """How many rows so far were unlike those of the fit."""
+        count = self.n_unfamiliar
+        rows = f"{count:,} row{'s are' if count > 1 else ' is'}"
+        return [f"{rows} unlike the training rows; the `unfamiliar` column says how."] if count else []
+
+    def _regions(self, rows: NewRows, cells: pd.DataFrame, X: pd.DataFrame) -> dict[str, Any]:
         conditions = rows.conditions(cells)
         outputs = {name: conditions[name] for name in conditions.keys() & {"prediction", "probabilities"}}
         columns = {"prediction": np.ravel(self.model.predict(X, **outputs))}

@@ -8,13 +8,15 @@ from ..core._calibration import InfiniteIntervalWarning
 from ..core._messages import percent
 from ..core._ranks import least_calibration_size
 from ..estimators._base import ConformalEstimator
+from ..fitting._findings import TableWarning
 
 
 @contextmanager
 def refusing_infinite_bounds() -> Iterator[None]:
-    """Leave out the warnings that a refusal or the summary will repeat: all but those about weights."""
+    """Leave out the warnings that a refusal or the summary will repeat: all but those on weights."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?!.*weigh)", InfiniteIntervalWarning)
+        warnings.simplefilter("ignore", TableWarning)
         yield
 
 

@@ -117,7 +117,10 @@ class Method:
         None
     )
     score: Annotated[Score | None, Option("--score", help="How classes enter a set.  [default: lac]")] = None
-    per_class: Annotated[bool, Option("--per-class", help="Keep the coverage within each class.")] = False
+    per_class: Annotated[
+        bool | None,
+        Option("--per-class/--no-per-class", help="Cover each class.  [default: if one needs it]"),
+    ] = None
     seed: Seed = DEFAULT_SEED
     jobs: Jobs = None
     scheduler: Scheduler = None

@@ -15,12 +15,14 @@ import pandas as pd
 
 from .._errors import InputError, listed, quoted
 from ..columns._doubts import doubts
+from ..columns._kinds import values_to_keep
 from ..columns._stored import as_known
 from ..core._arrays import IntArray
 from ..estimators._base import ConformalEstimator
 from ..estimators._cross_conformal import CrossConformalRegressor
 from ..estimators._online import OnlineConformalRegressor
 from ..fitting._copies import ready_for_table
+from ..fitting._folds import LEFT_OUT
 from ..fitting._trained import input_names, known_categories
 from ..io.tables._columns import Column, ColumnReader
 from ..io.tables._inputs import ChosenInputs, choose_inputs, require_same_choice
@@ -84,7 +86,7 @@ class Outcome:
         return {
             "target": self.target,
             "task": "classification" if self.rows.classify else "regression",
-            **(self.plan.to_dict() if self.plan else {"n_rows": len(self.X)}),
+            **(self.plan.to_dict() if self.plan else {"n_rows": self.estimator.n_rows_}),
             "n_rows_without_target": self.rows.n_unlabelled,
             "inputs": {column.name: column.kind for column in self.recipe.columns},
             "identifiers": self.inputs.identifiers,
@@ -210,13 +212,10 @@ def _fit(prepared: Outcome, arguments: dict[str, Any], roles: Roles) -> Outcome:
     estimator.set_params(n_jobs=None)  # where it was fitted is no part of the model
     require_finite_bounds(estimator)
     if isinstance(estimator, CrossConformalRegressor):
-        folds = (
-            estimator.folds_[pd.factorize(arguments["groups"])[0]]
-            if "groups" in arguments
-            else estimator.folds_
-        )
-        for fold in np.unique(folds):
-            require_same_choice(prepared.inputs, _choose(rows, np.flatnonzero(folds != fold), roles, None))
+        for fold in np.unique(estimator.folds_):
+            training = np.flatnonzero((estimator.row_folds_ != fold) & (estimator.row_folds_ != LEFT_OUT))
+            require_same_choice(prepared.inputs, _choose(rows, training, roles, None))
+    estimator.findings_ = estimator.findings_.as_in_file(rows.cells.index)
     plan = estimator.plan_
     trained = X if plan is None else X.iloc[plan.train_indices]
     columns = [
@@ -239,6 +238,9 @@ def _deployment(path: Path | None, recipe: Recipe, options: ReadOptions) -> dict
 
 
 def _spellings(trained: pd.Series, column: Column) -> list[str]:
-    """The categories of the training rows, as the file spells them."""
-    present = {str(value).lower() for value in trained.dropna().unique()}
-    return [label for label in column.categories or () if label.lower() in present]
+    """The categories of the training rows as the file spells them, and as a model may hold them."""
+    spelt = {
+        label.lower(): label for label in column.categories or ()
+    }  # a frozen model may know true for True
+    spelt |= {label: label for label in column.categories or ()}
+    return values_to_keep(trained.astype(object).map(lambda value: spelt[str(value)], na_action="ignore"))

@@ -97,7 +97,10 @@ def build_estimator(
     if classify:
         score = str(method.score or "lac")
         return estimators.ConformalClassifier(
-            model, conformity_score=score, per_class=method.per_class, **common
+            model,
+            conformity_score=score,
+            per_class="auto" if method.per_class is None else method.per_class,
+            **common,
         )
     return estimators.ConformalRegressor(model, lower_tail_share=tail_share(method), **common)
 

@@ -60,7 +60,8 @@ def _write_parts(outcome: "Outcome", path: Path) -> None:
     from ..io.tables._writing import table_writer
 
     assert outcome.plan is not None
-    parts = pd.DataFrame({"row": outcome.X.index, "part": "calibrate"})
+    parts = pd.DataFrame({"row": outcome.X.index, "part": "copy"})
+    parts.loc[outcome.plan.calibration_indices, "part"] = "calibrate"
     parts.loc[outcome.plan.train_indices, "part"] = "train"
     with table_writer(path) as write:
         write(parts.sort_values("row"))

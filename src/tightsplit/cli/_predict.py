@@ -78,11 +78,14 @@ def predict(
                 advance(len(cells))
             if not n_rows:
                 raise ValueError(f"{table.name} has column names but no rows.")
-    for remark in rows.notes():
+    for remark in [*rows.notes(), *answers.notes()]:
         note(remark)
     if as_json:
         unseen = {name: tally.total() for name, tally in rows.unseen.items()}
         result = {"n_rows": n_rows, "confidence_levels": answers.levels, "added_columns": list(added)}
-        say_json(result | {"unseen_categories": unseen, "output": str(output)})
+        say_json(
+            result
+            | {"unseen_categories": unseen, "n_unfamiliar": answers.n_unfamiliar, "output": str(output)}
+        )
     elif str(output) != "-":
         note(f"Wrote {n_rows:,} row{'s' * (n_rows > 1)} to {output}.")

@@ -13,23 +13,22 @@ from .._errors import InputError
 from ..core._arrays import FloatArray
 from ..core._rows import Rows, is_sparse
 from ..core._state import saved_as
-from ._frames import as_frame, column_labels, is_table, take_columns
+from ._frames import as_frame, column_labels, is_table, take_columns, with_blank_columns
 from ._kinds import (
     CALENDAR_PARTS,
     ColumnKind,
     Storage,
     as_numbers,
     calendar_parts,
-    factorized,
-    frequent_values,
+    codes_among,
     kind_of,
+    named_values,
     storage_of,
+    values_to_keep,
 )
 
-FREQUENT = 5
-"""A value that fewer rows have could point to one of them."""
-
 _MOST_CODES = 200
+_ROWS_FOR_MOMENTS = 2_000
 
 
 @saved_as("InputColumns", "width names kinds storage categories centres spreads calendar")
@@ -45,7 +44,7 @@ class InputColumns:
         names: Their names, if the rows were a frame.
         kinds: What each holds. An "unused" one is never read, and later frames need not have it.
         storage: How each was held, so that rows from elsewhere can be made alike.
-        categories: Each column's values, the most frequent first; empty unless it holds categories or codes.
+        categories: Each column's `values_to_keep`; empty unless it holds categories or codes.
         centres: The mean of each column of numbers or dates.
         spreads: Its standard deviation.
         calendar: The positions of the dates whose weekday, day of the year and hour are read too.
@@ -61,13 +60,12 @@ class InputColumns:
     calendar: list[int] = field(default_factory=list)
 
     @classmethod
-    def of(cls, X: Rows, used: Collection[int] | None = None, least_rows: int = 1) -> Self:
+    def of(cls, X: Rows, used: Collection[int] | None = None) -> Self:
         """Describe these rows.
 
         Args:
             X: Anything that a model takes.
             used: The positions of the columns that will be read; None for all.
-            least_rows: A category that fewer rows have is left out, and so is later read as missing.
         """
         if not is_table(X):
             return cls(width=np.shape(X)[1] if is_sparse(X) else None)
@@ -77,14 +75,15 @@ class InputColumns:
         used = set(range(frame.shape[1]) if used is None else used)
         kinds: list[ColumnKind] = []
         storage, categories = [], []
-        numbers = np.zeros(frame.shape, order="F")
+        numbers = np.zeros((min(len(frame), _ROWS_FOR_MOMENTS), frame.shape[1]), order="F")
         for position, (_, column) in enumerate(frame.items()):
             storage.append(storage_of(column))
             kinds.append(kind := kind_of(column, storage[-1]) if position in used else "unused")
             if kind in ("number", "date"):
-                numbers[:, position] = as_numbers(column, kind)
+                numbers[:, position] = as_numbers(column.iloc[:_ROWS_FOR_MOMENTS], kind)
             coded = kind == "number" and storage[-1] != "float" and column.nunique() <= _MOST_CODES
-            categories.append(frequent_values(column, least_rows) if coded or kind == "category" else [])
+            values = values_to_keep(column) if coded or kind == "category" else []
+            categories.append(named_values(values) if coded else values)
         centres, spreads = moments(numbers)
         dates = [position for position, kind in enumerate(kinds) if kind == "date"]
         return cls(
@@ -106,7 +105,7 @@ class InputColumns:
         ]
         for position in () if used is None else set(range(len(kinds))) - set(used):
             kinds[position] = "unused"
-        centres, spreads = moments(X)
+        centres, spreads = moments(X[:_ROWS_FOR_MOMENTS])
         storage: list[Storage] = ["float"] * len(kinds)
         return cls(len(kinds), None, kinds, storage, [[] for _ in kinds], centres.tolist(), spreads.tolist())
 
@@ -136,7 +135,12 @@ class InputColumns:
     def arranged(self, X: Rows) -> Rows:
         """New rows with their columns in the order described, and with no others."""
         if (places := self._places(X)) is not None:
-            return cast(Rows, take_columns(X, [place for place in places if place is not None]))
+            if None not in places:
+                return cast(Rows, take_columns(X, cast(list[int], places)))
+            # A model may go by position, so an unused column that is missing still holds its place.
+            assert self.names is not None
+            lacking = [name for name, place in zip(self.names, places, strict=True) if place is None]
+            return self.arranged(with_blank_columns(X, lacking))
         shape: tuple[int, ...] = getattr(X, "shape", ())
         if len(shape) == 2 and self.width not in (None, shape[1]):
             raise InputError(
@@ -165,7 +169,7 @@ class InputColumns:
         else:
             values = np.empty(frame.shape, order="F")
             for place, (_, column) in enumerate(frame.items()):
-                values[:, place] = self._column_codes(column, self.used[place])
+                values[:, place] = self.column_codes(column, self.used[place])
         values[np.isinf(values)] = np.nan
         parts = [calendar_parts(values[:, self.used.index(position)]) for position in self.calendar]
         return np.hstack([values, *parts]) if parts else values
@@ -183,14 +187,13 @@ class InputColumns:
             raise InputError(problem, "Give them under the same names.")
         return places
 
-    def _column_codes(self, column: pd.Series, position: int) -> FloatArray | float:
+    def column_codes(self, column: pd.Series, position: int) -> FloatArray | float:
+        """The codes of one column, which is the one described at this position."""
         kind = self.kinds[position]
         if kind == "empty":  # some models refuse a column that is all gaps
             return 0.0
         if kind == "category":
-            codes, values = factorized(column)
-            known = self._code_of[position]
-            return np.array([*(known.get(str(value), np.nan) for value in values), np.nan])[codes]
+            return codes_among(column, self._code_of[position])
         if (kind, self.storage[position], column.dtype.kind) == ("date", "float", "f"):
             column = pd.to_datetime(column).dt.floor("10ms")  # dates stored as numbers are nanoseconds
         try:

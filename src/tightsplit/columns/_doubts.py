@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._errors import Setting, listed, quoted
+from .._errors import Setting, listed
 from ..core._arrays import FloatArray
 from ._kinds import factorized
 
@@ -30,16 +30,21 @@ def is_identifier(name: Any, kind: str, values: pd.Series) -> bool:
     return len(values) >= _LEAST_ROWS_FOR_IDENTIFIER and len(factorized(values)[1]) >= 0.98 * len(values)
 
 
+def counts_rows(column: pd.Series) -> bool:
+    """Whether a column's numbers are all different, and mostly one apart."""
+    if column.dtype.kind not in "fiu" or len(column) <= 20 or not column.is_unique:
+        return False
+    return bool((np.diff(np.sort(column.to_numpy(dtype=np.float64, na_value=np.nan))) == 1).mean() > 0.8)
+
+
 def doubts(values: pd.DataFrame, target: str) -> list[str]:
     """Remarks only: these read every row, so nothing is decided by them."""
-    counters, repeated, serials, coded = [], [], [], {}
+    counters, serials, coded = [], [], {}
     for name, column in values.items():
-        if name != target and _IDENTIFIER_NAME.search(name) and 20 <= column.nunique() < 0.9 * column.count():
-            repeated.append(name)
         if column.dtype.kind != "f":
             continue
         distinct = np.unique(column.dropna())
-        if name != target and len(distinct) == len(column) > 20 and (np.diff(distinct) == 1).mean() > 0.8:
+        if name != target and counts_rows(column):
             counters.append(name)
         if _DATE_NAME.search(name) and len(distinct) and 10_000 <= distinct[0] <= distinct[-1] < 70_000:
             serials.append(name)
@@ -59,11 +64,7 @@ def doubts(values: pd.DataFrame, target: str) -> list[str]:
         notes.append(
             f"{listed(counters)} counts the rows, like an identifier. If it is one, {Setting('drop')} it."
         )
-    return notes + [
-        f"{quoted(name)} looks like an identifier that repeats. If new rows will have new values of it, "
-        f"the guarantee needs {Setting('groups', name)}."
-        for name in repeated
-    ]
+    return notes
 
 
 def _code_for_missing(distinct: FloatArray) -> int | None:

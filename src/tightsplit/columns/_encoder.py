@@ -19,7 +19,7 @@ from ._description import InputColumns, moments
 from ._doubts import is_identifier
 from ._encoding import GAP, Encoding, standardise
 from ._frames import as_frame
-from ._kinds import CALENDAR_PARTS
+from ._kinds import CALENDAR_PARTS, FREQUENT
 
 Output = Literal["indicators", "standardised", "categories", "categories with no gaps"]
 
@@ -34,7 +34,8 @@ _NOT_IN_BOOSTERS_NAMES = re.compile(r'[\[\]{}<":,]')
 class TableEncoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[misc,call-arg]
     """Encode a frame or an array of numbers, text, dates and gaps.
 
-    A date also gives its weekday, day of the year and hour. A category that training did not see is a gap.
+    A date also gives its weekday, day of the year and hour. A category that training saw at most once is a
+    gap.
 
     Args:
         output: "indicators" gives a matrix for trees, with gaps left in. Text becomes indicators or, with
@@ -149,7 +150,9 @@ class TableEncoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
                 encoder = TargetEncoder(target_type="auto" if self.classify else "continuous", **folds)
                 encoder.set_output(transform="default")
                 cross_fitted.append(encoder.fit_transform(np.nan_to_num(codes[:, [source]], nan=GAP), y))
-                tables[source] = encoder.transform(np.append(np.arange(count), GAP)[:, None])
+                # Too few rows with a gap would give their targets away, so a gap then gets the overall mean.
+                gap = GAP if np.isnan(codes[:, source]).sum() >= FREQUENT else count
+                tables[source] = encoder.transform(np.append(np.arange(count), gap)[:, None])
         return tables, cross_fitted
 
     def _as_categories(self, codes: FloatArray) -> pd.DataFrame:

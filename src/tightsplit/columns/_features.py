@@ -1,17 +1,18 @@
 """A small dense matrix of features from whatever the model accepts, for shapes to learn from."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from ..core._arrays import FloatArray
+from ..core._arrays import FloatArray, IntArray
 from ..core._rows import Rows, as_rows, count_rows, is_sparse, take_rows
 from ..core._state import saved_as
-from ._description import FREQUENT, InputColumns, moments
+from ._description import InputColumns, moments
 from ._encoding import GAP, Encoding, standardise
 from ._frames import is_numeric_matrix
+from ._kinds import FREQUENT
 
 MOST_FEATURES = 100
 LARGEST_TO_SQUARE = 1e150
@@ -45,7 +46,13 @@ class Features:
     farthest: float
 
     @classmethod
-    def learn(cls, X: Rows, guides: FloatArray | None = None, columns: list[int] | None = None) -> Self:
+    def learn(
+        cls,
+        X: Rows,
+        guides: FloatArray | None = None,
+        columns: list[int] | None = None,
+        most: int = MOST_FEATURES,
+    ) -> Self:
         """Choose and scale the features on these rows, from the given columns.
 
         The first column of `guides` is the target: a feature that is a copy of it is left out. Of too many
@@ -57,40 +64,53 @@ class Features:
             values[:, (values == guides[:, :1]).all(axis=0)] = 0
         centre, scale = moments(values)
         kept = np.flatnonzero(np.isfinite(scale) & (scale > 1e-12 * np.abs(centre)))
-        complete = whole and 0 < len(kept) <= MOST_FEATURES
-        if len(kept) > MOST_FEATURES and guides is not None:
+        complete = whole and 0 < len(kept) <= most
+        if len(kept) > most and guides is not None:
             guides = (guides - guides.mean(axis=0)) / np.maximum(guides.std(axis=0), np.finfo(float).tiny)
             relevance = np.abs(standardise(values[:, kept], centre[kept], scale[kept]).T @ guides).max(axis=1)
             kept = kept[np.argsort(-relevance, kind="stable")]
-        kept = kept[:MOST_FEATURES]
+        kept = kept[:most]
         scale[~np.isnan(encoding.matches)] = _INDICATOR_SCALE
-        chosen = Encoding(encoding.columns, encoding.sources[kept], encoding.matches[kept])
-        return cls(chosen, centre[kept], scale[kept], complete, _FARTHEST)
+        return cls(encoding, centre, scale, complete, _FARTHEST).keeping(kept)
 
     @property
     def n_columns(self) -> int:
         """The number of features."""
         return len(self.centre)
 
-    def name_of(self, feature: int) -> Any:
-        """The name, or else the position, of the input column behind a feature."""
+    def position_of(self, feature: int) -> int:
+        """The position of the input column behind a feature."""
         source, columns = int(self.encoding.sources[feature]), self.encoding.columns
-        return source if columns is None else columns.name_of(columns.source_of(source))
+        return source if columns is None else columns.source_of(source)
+
+    def name_of(self, feature: int) -> Any:
+        """That column's name, if it has one."""
+        position, columns = self.position_of(feature), self.encoding.columns
+        return position if columns is None else columns.name_of(position)
 
     def blocks(self, X: Rows) -> Iterator[tuple[slice, FloatArray]]:
-        """The features, some rows at a time."""
+        """The features, some rows at a time, before outliers are `drawn_in`."""
         X, columns = as_rows(X), self.encoding.columns
-        n_rows, n_inputs = count_rows(X), 1 if columns is None else len(columns.kinds)
+        n_rows, n_inputs = count_rows(X), self.n_columns if columns is None else len(columns.kinds)
         step = max(_CELLS_A_BLOCK // max(n_inputs, MOST_FEATURES), 1)
         for start in range(0, n_rows, step):
             rows = slice(start, min(start + step, n_rows))
             block = X if n_rows <= step else take_rows(X, np.arange(rows.start, rows.stop))
-            values = standardise(self.encoding.values(block), self.centre, self.scale)
-            yield rows, np.clip(values, -self.farthest, self.farthest, out=values)
+            yield rows, standardise(self.encoding.values(block), self.centre, self.scale)
 
-    def matrix(self, X: Rows) -> FloatArray:
+    def drawn_in(self, values: FloatArray) -> FloatArray:
+        """Clip in place."""
+        return np.clip(values, -self.farthest, self.farthest, out=values)
+
+    def keeping(self, kept: IntArray) -> Self:
+        """Some of the features."""
+        encoding = Encoding(self.encoding.columns, self.encoding.sources[kept], self.encoding.matches[kept])
+        return replace(self, encoding=encoding, centre=self.centre[kept], scale=self.scale[kept])
+
+    def matrix(self, X: Rows, *, drawn_in: bool = True) -> FloatArray:
         """The features of all the rows."""
-        return np.vstack([np.empty((0, self.n_columns)), *(values for _, values in self.blocks(X))])
+        values = np.vstack([np.empty((0, self.n_columns)), *(values for _, values in self.blocks(X))])
+        return self.drawn_in(values) if drawn_in else values
 
 
 def _every_feature(X: Any, used: list[int] | None) -> tuple[Encoding, bool]:

@@ -1,6 +1,7 @@
 """Any table as a pandas frame, and its columns by position, whatever holds it."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,16 @@ def take_columns(X: Any, positions: list[int]) -> Any:
     if (labels := column_labels(X)) is not None:
         return X.select([labels[position] for position in positions])
     return np.asarray(X, dtype=object if isinstance(X, list) else None)[:, positions]
+
+
+def with_blank_columns(X: Any, names: list[Any]) -> Any:
+    """A frame with further columns that hold no value."""
+    blank = np.full(len(X), np.nan)
+    if isinstance(X, pd.DataFrame):
+        return X.reindex(columns=[*X.columns, *names])
+    if hasattr(X, "get_columns"):
+        return X.with_columns(type(X.to_series())(name, blank) for name in names)
+    return reduce(lambda table, name: table.append_column(name, [blank]), names, X)
 
 
 def as_frame(X: Any) -> pd.DataFrame:

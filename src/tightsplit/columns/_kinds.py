@@ -1,7 +1,9 @@
 """What one column holds, and its values as numbers."""
 
 import re
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from hashlib import blake2b
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +15,10 @@ from ..core._arrays import FloatArray, IntArray
 ColumnKind = Literal["number", "date", "category", "empty", "unused"]
 Storage = Literal["float", "integer", "boolean", "date", "text", "category"]
 
+FREQUENT = 5
+"""A value that fewer rows have could point to one of them."""
+
+_DIGEST_MARK = "§§"
 CALENDAR_PARTS = ("weekday", "day of year", "hour")
 
 _INFERRED_STORAGE: dict[str, Storage] = {
@@ -85,9 +91,34 @@ def _plain(value: Any) -> Any:
     return value if type(value) in (int, bool, float) else str(value)
 
 
-def frequent_values(column: pd.Series, least_rows: int) -> list[Any]:
-    """The values that at least so many rows have, the most frequent first."""
+def values_to_keep(column: pd.Series) -> list[Any]:
+    """A column's values as a model may hold them, the most frequent first.
+
+    A frequent one is itself, a rare one is a `digest` that cannot be read back, and one seen once is left
+    out.
+    """
     codes, values = factorized(column)
     counts = np.bincount(codes[codes >= 0], minlength=len(values))
-    frequent = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= least_rows)]
-    return list({str(values[code]): values[code] for code in frequent}.values())
+    repeated = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > 1)].tolist()
+    kept = (values[code] if counts[code] >= FREQUENT else digest(values[code]) for code in repeated)
+    return list({str(value): value for value in kept}.values())
+
+
+def digest(value: Any) -> str:
+    """32 bits of a hash, by which a rare value is known again."""
+    return _DIGEST_MARK + blake2b(str(value).encode(errors="replace"), digest_size=4).hexdigest()
+
+
+def named_values(values: Iterable[Any]) -> list[Any]:
+    """Those that are no digests."""
+    return [value for value in values if not str(value).startswith(_DIGEST_MARK)]
+
+
+def codes_among(column: pd.Series, code_of: Mapping[str, int]) -> FloatArray:
+    """Each row's code, by its value's text or digest; NaN for a gap or a value that has none."""
+    codes, values = factorized(column)
+    known = [
+        code_of[text] if (text := str(value)) in code_of else code_of.get(digest(text), np.nan)
+        for value in values
+    ]
+    return np.array([*known, np.nan])[codes]

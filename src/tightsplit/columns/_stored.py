@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ._description import InputColumns
-from ._kinds import Storage, factorized
+from ._kinds import Storage, factorized, named_values
 
 _TRUTHS = {"True": True, "False": False}
 
@@ -19,7 +19,9 @@ def as_described(columns: InputColumns, frame: pd.DataFrame) -> pd.DataFrame:
     stored = frame.copy(deep=False)
     for position in columns.used:
         if (name := columns.name_of(position)) in frame:
-            stored[name] = _as_stored(frame[name], columns.storage[position], columns.categories[position])
+            stored[name] = _as_stored(
+                frame[name], columns.storage[position], named_values(columns.categories[position])
+            )
     return stored
 
 

@@ -5,10 +5,12 @@ Beta(k, n + 1 - k) distributed, whatever the model and the noise. Ties can only 
 """
 
 from math import ceil
+from typing import Any
 
 import numpy as np
 from scipy.special import betainc, betaincinv, ndtri
 
+from ._arrays import FloatArray
 from ._levels import Level, as_fraction
 from ._ranks import covered_placements, least_calibration_size
 
@@ -74,3 +76,10 @@ def calibration_size_for_tolerance(
     ends = np.clip([[level - tolerance], [level + tolerance]], 0, 1)
     below, above = betainc(covered, sizes + 1 - covered, ends)
     return int(sizes[above - below < wanted].max(initial=least - 1)) + 1
+
+
+def binomial_range(covered: Any, n_rows: Any, certainty: float) -> tuple[FloatArray, FloatArray]:
+    """The exact (Clopper-Pearson) range of the coverage behind a count, for independent rows."""
+    outside, missed = (1 - certainty) / 2, n_rows - covered
+    low = np.where(covered > 0, betaincinv(np.maximum(covered, 1), missed + 1, outside), 0.0)
+    return low, np.where(missed > 0, betaincinv(covered + 1, np.maximum(missed, 1), 1 - outside), 1.0)

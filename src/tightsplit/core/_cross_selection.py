@@ -64,16 +64,16 @@ def cross_bounds(
 def cross_coverage(fold_sizes: IntArray, confidence_level: Level) -> float:
     """The coverage that CV+ guarantees with these folds: 1 - 2α, less a term that is 0 for jackknife+.
 
-    The term is 2(K - 1)/(n + K) for any folds, since twice a weighted mean of the folds' p-values is a
+    The term is 2(1 - α)(K - 1)/(n + K) for any folds, since twice a weighted mean of the folds' p-values is a
     p-value. Equal folds may take (1 - K/n)/(K + 1) instead. See Barber, Candès, Ramdas and Tibshirani,
     *Predictive inference with the jackknife+*.
 
     Examples:
         >>> cross_coverage(np.ones(50, dtype=int), 0.9), round(cross_coverage(np.full(10, 100), 0.9), 3)
-        (0.8, 0.782)
+        (0.8, 0.784)
     """
     n, n_folds = int(fold_sizes.sum()), len(fold_sizes)
-    slack = Fraction(2 * (n_folds - 1), n + n_folds)
+    slack = as_fraction(confidence_level) * Fraction(2 * (n_folds - 1), n + n_folds)
     if fold_sizes.min() == fold_sizes.max():
         slack = min(slack, Fraction(n - n_folds, n * (n_folds + 1)))
     return max(float(2 * as_fraction(confidence_level) - 1 - slack), 0.0)

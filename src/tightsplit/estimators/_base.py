@@ -10,19 +10,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 
 from .._errors import listed
+from ..calibration._allowances import Allowances
 from ..calibration._guarantee import Guarantee
 from ..columns._description import InputColumns
-from ..columns._encoder import TableEncoder
-from ..core._arrays import BoolArray, IntArray
+from ..core._arrays import BoolArray, FloatArray, IntArray
 from ..core._levels import Level, Levels, as_levels
-from ..core._rows import Rows
+from ..core._rows import Rows, as_rows, count_rows
 from ..fitting._boosters import require_separate_validation
 from ..fitting._copies import as_model, clonable
 from ..fitting._dataset import Dataset
+from ..fitting._findings import Findings
 from ..learners._families import default_model
 from ..learners._models import FunctionModel, UsersModel, is_frozen
 from ..metrics import covered
@@ -46,6 +46,8 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, ABC):  # type: ignor
     confidence_level: Levels
     estimator_: Any
     inputs_: InputColumns
+    allowances_: Allowances | None
+    findings_: Findings
 
     @property
     def levels(self) -> tuple[float, ...]:
@@ -72,6 +74,21 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, ABC):  # type: ignor
         """Whether each row's interval or set holds its target: shape (rows, levels)."""
         return covered(y, self.regions(X, levels, **conditions))
 
+    def unfamiliar(self, X: Rows) -> NDArray[Any]:
+        """For each row, how it is visibly unlike the rows that `fit` was given.
+
+        That is a number far outside their range, a blank or a category where they had none, or anything else
+        that its answer is widened for. The guarantee does not speak for such rows.
+
+        Returns:
+            Shape (rows,): the reason, which names the column, or "" for an ordinary row.
+        """
+        self._require_fitted()
+        rows = as_rows(X)
+        if self.allowances_ is None:
+            return np.full(count_rows(rows), "", dtype=object)
+        return self.allowances_.reasons(self.inputs_, self.inputs_.arranged(rows))
+
     @abstractmethod
     def recalibrate(self, X: Rows | None, y: ArrayLike) -> Self:
         """Calibrate afresh on newly labelled rows, keeping the model."""
@@ -81,6 +98,7 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, ABC):  # type: ignor
         """Positions of rows that `fit` will train on whatever X holds, if `random_state` is a number.
 
         Choices that are made outside the model, such as the types of columns, may read these rows.
+        Copies are not known without X, so some of them may be among these.
         """
 
     @abstractmethod
@@ -146,11 +164,11 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, ABC):  # type: ignor
         require_separate_validation(data)
         return model
 
-    def _identifiers_left_out(self) -> list[str]:
-        """For the summary: the columns that our own encoder does not read."""
-        first = self.estimator_[0] if isinstance(self.estimator_, Pipeline) else None
-        if not isinstance(first, TableEncoder) or first.columns_.read is None:
-            return []
-        columns = first.columns_
-        names = [columns.name_of(at) for at, kind in enumerate(columns.kinds) if kind == "unused"]
-        return [f"The model leaves out what looks like an identifier: {listed(names)}."]
+    def remarks(self) -> list[str]:
+        """What `fit` found in the table, and which rows it widens for. The summary ends with these."""
+        widened = [] if self.allowances_ is None else self.allowances_.sentences(self.inputs_)
+        return [*widened, *self.findings_.sentences()]
+
+    def _stretch(self, rows: Rows) -> FloatArray | None:
+        """How many times wider each row's interval gets; None if none does."""
+        return None if self.allowances_ is None else self.allowances_.stretch(self.inputs_, rows)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,14 +13,27 @@ from ..calibration._step import Calibrated, calibrate_scores
 from ..core._arrays import BoolArray, FloatArray, require_length
 from ..core._calibration import widen
 from ..core._labels import Labels, encode_labels, require_constant_within
-from ..core._levels import Level, Levels, is_single_level
-from ..core._rows import Rows, count_rows, take_rows
+from ..core._levels import Level, Levels, as_levels, is_single_level
+from ..core._ranks import conformal_rank
+from ..core._rows import Rows, count_rows, has_features, take_rows
 from ..core._state import saved_as
-from ..fitting._classes import ClassScorer, checked_classes, class_codes, knowing_classes, with_known_classes
+from ..fitting._class_coverage import ClassVerdict, fixed_draw, judge_classes, unseen_share
+from ..fitting._classes import (
+    ClassScorer,
+    checked_classes,
+    class_codes,
+    class_strata,
+    knowing_classes,
+    label_pairs,
+    with_known_classes,
+)
 from ..fitting._copies import draw_seed
 from ..fitting._dataset import Dataset, target_column
+from ..fitting._findings import examine
 from ..fitting._parallel import inner_loops_stay_here
 from ..fitting._pilots import SetSizes
+from ..fitting._players import SetPlayer
+from ..fitting._rehearsal import familiar_values, rehearse
 from ..fitting._request import SplitRequest
 from ..fitting._splitting import Division, divide
 from ..fitting._trained import Trained, in_models_order, train
@@ -28,7 +41,7 @@ from ..fitting._training import Trainer
 from ..learners._models import FunctionModel, UsersModel, is_frozen
 from ..planning._plan import SplitPlan
 from ..shapes._class_scores import ClassScore, resolve_class_score
-from ._split_conformal import SplitConformal, calibration_rows, conditions_of
+from ._split_conformal import SplitConformal, calibration_rows, conditions_of, stage_of
 
 _CLASSES_SHOWN = 8
 
@@ -38,7 +51,7 @@ _CLASSES_SHOWN = 8
     "estimator confidence_level conformity_score split random_state n_jobs per_class min_calibration_size "
     "coverage_tolerance",
     fitted="estimator_ inputs_ likelihood_ratio_ trained_on_ plan_ calibrated_ scorer_ "
-    "per_class_ stratified_",
+    "per_class_ stratified_ allowances_ findings_",
 )
 class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc]
     """Sets of classes around any classifier, with the split chosen for the smallest mean set.
@@ -64,7 +77,8 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
         split: "auto", "subsample", "chronological", a training share, or a planner.
         random_state: Seeds the shuffle, the draws of APS and RAPS, and any unseeded part of `estimator`.
         n_jobs: How many pilots are fitted at once, as in joblib. Results do not depend on it.
-        per_class: Cover each class at the level, and not only all rows together.
+        per_class: Cover each class at the level, and not only all rows together. "auto" does so if a
+            class would be badly covered, and there are rows enough.
         min_calibration_size: Calibrate on at least this many rows (groups, if there are groups).
         coverage_tolerance: Calibrate on enough rows that this one model's coverage is within this
             distance of the level, 9 times in 10.
@@ -73,6 +87,7 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
         classes_ (ndarray): Every label in `y` or known to a frozen model, sorted: the columns of a set.
         plan_ (SplitPlan): The split, and the reasons for it.
         estimator_: The model, fitted on the training rows.
+        per_class_ (bool): Whether each class is covered.
         conformity_score_ (str): The name of the score in use.
         calibration_ (Calibration): The calibration scores.
         guarantee_ (Guarantee): What they promise.
@@ -90,7 +105,7 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
         random_state: Any = None,
         n_jobs: int | None = None,
         *,
-        per_class: bool = False,
+        per_class: bool | Literal["auto"] = "auto",
         min_calibration_size: int | None = None,
         coverage_tolerance: float | None = None,
     ) -> None:
@@ -145,14 +160,24 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
             outputs=probabilities,
             fit_params=fit_params,
         )
-        data, trainer, scorer, division = self._divide(data, classes, deployment_X)
+        data, trainer, scorer, verdict, division = self._divide(data, classes, deployment_X)
         labels = data.y[division.train_rows]
         if not trainer.frozen and (labels == labels[0]).all():  # many models refuse a single class
             trainer, data = replace(trainer, model=DummyClassifier()), replace(data, fit_params={})
         trained = train(trainer, data, division.train_rows, deployment_X)
         plan = division.plan()
-        self._keep(trained, plan, _calibrate(trained, scorer, calibration_rows(data, plan), plan))
-        self.scorer_, self.per_class_, self.stratified_ = scorer, bool(self.per_class), strata is not None
+        calibrated = _calibrate(trained, scorer, calibration_rows(data, plan), plan)
+        stage = stage_of(data, trained, plan)
+        if trainer.frozen:
+            allowances = familiar_values(stage)
+        else:
+            allowances = rehearse(
+                SetPlayer(trainer, trained.model, scorer), stage, max(self.levels), sets=True
+            )
+        findings = examine(trained.model, stage, verdict.remarks)
+        self._keep(trained, plan, calibrated)
+        self.scorer_, self.per_class_, self.stratified_ = scorer, verdict.per_class, strata is not None
+        self.allowances_, self.findings_ = allowances, findings
         return self
 
     def recalibrate(
@@ -172,12 +197,19 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
         Returns:
             This estimator.
         """
+        self._require_fitted()
         trained, rows, plan = self._newly_labelled(
-            X, y, strata=strata, groups=groups, likelihood_ratio=likelihood_ratio, outputs=probabilities
+            X,
+            y,
+            strata=strata,
+            groups=groups,
+            likelihood_ratio=likelihood_ratio,
+            outputs=probabilities,
+            per_class=self.per_class_,
         )
         scorer = replace(self.scorer_, classes=with_known_classes(np.unique(rows.y), self.classes_))
-        self._keep(trained, plan, _calibrate(trained, scorer, rows, plan))
-        self.scorer_, self.per_class_, self.stratified_ = scorer, bool(self.per_class), strata is not None
+        self._keep_recalibration(trained, rows, plan, _calibrate(trained, scorer, rows, plan))
+        self.scorer_, self.stratified_ = scorer, strata is not None
         return self
 
     @inner_loops_stay_here()
@@ -206,7 +238,7 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
             outputs=probabilities,
             fit_params=fit_params,
         )
-        return self._divide(data, classes, deployment_X)[3].plan()
+        return self._divide(data, classes, deployment_X)[-1].plan()
 
     @property
     def classes_(self) -> NDArray[Any]:
@@ -255,6 +287,10 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
         level = self.confidence_level if confidence_level is None else confidence_level
         upper = self.calibration_.thresholds(level, **self._cells(rows, strata, likelihood_ratio)).upper
         upper = upper.reshape(len(upper), -1, len(self.classes_) if self.per_class_ else 1)
+        for unfamiliar, scores in self._floors(rows):
+            ranks = [conformal_rank(len(scores), each) for each in as_levels(level)]
+            least = widen(np.append(scores, np.inf)[np.array(ranks) - 1])[:, None, None]
+            upper = np.where(unfamiliar[:, None], np.maximum(upper, least), upper)
         sets = self.scorer_.sets(chances, rows, upper)
         return sets[0] if is_single_level(level) else sets.transpose(1, 2, 0)
 
@@ -294,7 +330,13 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
         # The first line is the row's own half in the distribution function; the rest add the better scores.
         cdf = self.calibration_.cdf(np.vstack([np.full_like(just_below[:1], -np.inf), just_below]), **cells)
         p_values = np.round(1 - (cdf[1:] - cdf[0]), 13)  # so that 1/10 does not exceed 0.1
-        return np.asarray(p_values.T.reshape(scores.shape))
+        p_values = p_values.T.reshape(scores.shape)
+        for unfamiliar, rehearsed in self._floors(rows):
+            better = np.searchsorted(rehearsed, widen(scores[unfamiliar], -1))
+            p_values[unfamiliar] = np.maximum(
+                p_values[unfamiliar], np.round(1 - better / (len(rehearsed) + 1), 13)
+            )
+        return np.asarray(p_values)
 
     def conformity_scores(
         self, X: Rows | None, y: ArrayLike, *, probabilities: ArrayLike | None = None
@@ -306,7 +348,7 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
     def calibration_strata(self, y: ArrayLike, strata: Any = None) -> Any:
         """The strata of labelled rows in `calibration_`: with `per_class`, classes or (stratum, class)."""
         self._require_fitted()
-        return _class_strata(target_column(y), strata) if self.per_class_ else strata
+        return class_strata(target_column(y), strata) if self.per_class_ else strata
 
     def summary(self) -> str:
         """The plan, the score and the guarantee in words."""
@@ -327,7 +369,7 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
             )
         if len(self.estimator_.classes_) == 1:
             lines.append("The training rows hold a single class, so the model always predicts it.")
-        return "\n".join(lines)
+        return "\n".join([*lines, *self.remarks()])
 
     @property
     def _reads_features(self) -> bool:
@@ -337,40 +379,53 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
     def _takes_strata(self) -> bool:
         return self.stratified_
 
+    def _floors(self, rows: Rows) -> list[tuple[BoolArray, FloatArray]]:
+        """Rows whose thresholds are at least the quantiles of some other sorted scores, with those scores."""
+        floors = [] if self.allowances_ is None else self.allowances_.rehearsed_scores(self.inputs_, rows)
+        if self.per_class_ and self.scorer_.fixed_draw is not None:
+            # A common class's own threshold is low, which would leave whole cells of equal rows short.
+            floors.append((np.ones(count_rows(rows), dtype=bool), np.sort(self.calibration_.scores)))
+        return floors
+
+    def _unseen_share(self, rows: Dataset) -> float:
+        return unseen_share(rows, self.classes_)
+
     def _rows_and_chances(self, X: Rows | None, probabilities: ArrayLike | None) -> tuple[Rows, NDArray[Any]]:
         rows = self._new_rows(X, probabilities)
         return rows, self.scorer_.probabilities(self.estimator_, rows, probabilities)
 
     def _labelled(self, X: Rows | None, y: ArrayLike, **columns: Any) -> Dataset:
+        per_class = columns.pop("per_class", self.per_class)
+        if isinstance(per_class, str) and per_class != "auto":
+            raise ValueError(f'per_class must be True, False or "auto"; got {per_class!r}.')
         data = Dataset.checked(X, checked_classes(y), **columns)
-        if not self.per_class:
-            return data
-        if data.groups is not None:
-            require_constant_within(
-                data.groups.codes,
-                encode_labels(data.y, "y").codes,
-                "Coverage per class has no guarantee for a group that holds two classes, as one does",
-            )
-        return replace(data, strata=_class_strata(data.y, data.strata))
+        return _by_class(data) if per_class and per_class != "auto" else data
 
     def _request(self, model: Any, data: Dataset) -> SplitRequest:
         return self._request_for(model, data)
 
     def _divide(
         self, data: Dataset, classes: ArrayLike | None, deployment_X: Rows | None
-    ) -> tuple[Dataset, Trainer, ClassScorer, Division]:
+    ) -> tuple[Dataset, Trainer, ClassScorer, ClassVerdict, Division]:
         model = _ranking_classes(self._model_for(data), data, classes)
         data = replace(data, X=in_models_order(model, data.X))
         trainer, labels = Trainer(model, draw_seed(self.random_state), self.n_jobs), np.unique(data.y)
-        if trainer.frozen:
-            labels = with_known_classes(labels, np.asarray(model.classes_))
-        scorer = ClassScorer(labels, resolve_class_score(self.conformity_score), trainer.seed)
-        return (
-            data,
-            trainer,
-            scorer,
-            divide(self._request(model, data), data, trainer, SetSizes(scorer), deployment_X),
+        known = np.asarray(model.classes_) if trainer.frozen else None
+        score = resolve_class_score(self.conformity_score)
+        draw = (
+            fixed_draw(data.X if has_features(data.X) or data.outputs is None else data.outputs)
+            if score.randomised
+            else None
         )
+        scorer = ClassScorer(
+            labels if known is None else with_known_classes(labels, known), score, trainer.seed, draw
+        )
+        request, verdict = self._request(model, data), ClassVerdict(bool(self.per_class))
+        if self.per_class == "auto":
+            verdict = judge_classes(request, data, trainer, scorer)
+            data = _by_class(data) if verdict.per_class else data
+        request = replace(request, units_read=verdict.units_read, unseen_share=unseen_share(data, known))
+        return data, trainer, scorer, verdict, divide(request, data, trainer, SetSizes(scorer), deployment_X)
 
     def _cells(self, X: Rows, strata: Any, likelihood_ratio: Any, every_row: bool = False) -> dict[str, Any]:
         """The strata and weights of new rows; with `per_class`, of each pair of a row and a class."""
@@ -383,7 +438,7 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
         cells = Labels(np.tile(np.arange(len(classes)), n_rows), classes)
         if strata is not None:
             codes, names = conditions["strata"]
-            cells = _pairs(Labels(np.repeat(codes, len(classes)), names), cells)
+            cells = label_pairs(Labels(np.repeat(codes, len(classes)), names), cells)
         weights = conditions.get("weights")
         return {"strata": cells, "weights": None if weights is None else np.repeat(weights, len(classes))}
 
@@ -412,14 +467,12 @@ def _calibrate(trained: Trained, scorer: ClassScorer, rows: Dataset, plan: Split
     return calibrate_scores(scores, plan.terms, conditions_of(rows, trained))
 
 
-def _class_strata(y: NDArray[Any], strata: Any) -> Labels:
-    classes = encode_labels(y, "y")
-    return classes if strata is None else _pairs(encode_labels(strata, "strata"), classes)
-
-
-def _pairs(strata: Labels, classes: Labels) -> Labels:
-    n_classes = len(classes.names)
-    codes, pairs = encode_labels(strata.codes * n_classes + classes.codes, "strata")
-    return Labels(
-        codes, [(strata.names[pair // n_classes], classes.names[pair % n_classes]) for pair in pairs]
-    )
+def _by_class(data: Dataset) -> Dataset:
+    """The rows with each class as a stratum, within any strata that they have."""
+    if data.groups is not None:
+        require_constant_within(
+            data.groups.codes,
+            encode_labels(data.y, "y").codes,
+            "Coverage per class has no guarantee for a group that holds two classes, as one does",
+        )
+    return replace(data, strata=class_strata(data.y, data.strata))

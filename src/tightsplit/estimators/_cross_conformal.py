@@ -8,25 +8,31 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from .._errors import InputError, Setting
+from ..calibration._allowances import stretched
 from ..calibration._guarantee import CrossGuarantee
+from ..columns._copies import copies_in_words
 from ..core._arrays import FloatArray, IntArray, finite_vector
 from ..core._calibration import Calibration
 from ..core._cross_selection import cross_bounds
 from ..core._levels import Level, Levels, as_levels, is_single_level
+from ..core._ranks import least_calibration_size
 from ..core._rows import Rows, as_rows, count_rows, take_rows
 from ..core._state import saved_as
 from ..fitting._copies import draw_seed
 from ..fitting._dataset import Dataset, target_column
-from ..fitting._folds import assign_folds
+from ..fitting._findings import examine
+from ..fitting._folds import Folds
 from ..fitting._parallel import in_parallel, inner_loops_stay_here
+from ..fitting._players import FoldPlayer
+from ..fitting._rehearsal import Stage, rehearse
 from ..fitting._trained import describe_inputs
 from ..fitting._training import Trainer, predict_numbers
 from ..learners._models import UsersModel
-from ..planning._order import RowOrder
 from ._base import ConformalEstimator
 from ._bounds import check_within, clip_to
 
 _PREDICTIONS_AT_ONCE = 2**23  # 64 MiB
+_FOLDS_REHEARSED = 20
 _SHIFT = "its guarantee is for new rows that are exchangeable with these, which shifted rows are not"
 _USE_A_SPLIT = ("Use ", Setting("ConformalRegressor"), ".")
 _WHY_NOT = {
@@ -40,7 +46,8 @@ _WHY_NOT = {
 @saved_as(
     "CrossConformalRegressor",
     "estimator confidence_level cv random_state n_jobs target_bounds",
-    fitted="estimator_ inputs_ estimators_ residuals_ folds_ target_bounds_ n_rows_ n_groups_ calibration_",
+    fitted="estimator_ inputs_ estimators_ residuals_ folds_ target_bounds_ n_rows_ n_groups_ calibration_ "
+    "row_folds_ allowances_ findings_",
 )
 class CrossConformalRegressor(RegressorMixin, ConformalEstimator):  # type: ignore[misc]
     """CV+ and jackknife+ intervals, for tables too small to give up rows for calibration.
@@ -59,7 +66,7 @@ class CrossConformalRegressor(RegressorMixin, ConformalEstimator):  # type: igno
     Args:
         estimator: Any scikit-learn regressor or Pipeline. None is gradient boosting for mixed tables.
         confidence_level: The level, or a list of levels, to predict at by default; 0.5 or more.
-        cv: A number of shuffled folds (at most one a row is made), "jackknife" for one fold a row, or a
+        cv: A number of equal, shuffled folds, "jackknife" for one fold a row, or a
             scikit-learn splitter that holds out each row once. With groups, it splits whole groups.
         random_state: Seeds the folds, and any part of `estimator` that has no seed.
         n_jobs: How many folds are fitted at once, as in joblib. Results do not depend on it.
@@ -68,10 +75,11 @@ class CrossConformalRegressor(RegressorMixin, ConformalEstimator):  # type: igno
     Attributes:
         estimator_: The model fitted on all rows, for `predict`.
         estimators_ (list): The models that each left out one fold, for the intervals.
-        residuals_ (ndarray): The absolute out-of-fold residual of each row, or of one row of each group.
+        residuals_ (ndarray): The absolute out-of-fold residual of each row in a fold, or of one a group.
         folds_ (ndarray): The fold of each of those residuals.
+        row_folds_ (ndarray): The fold of each row: -1 if it trains in every fold, and -2 for a copy.
         calibration_ (Calibration): The same residuals, sorted.
-        n_rows_ (int): The number of rows.
+        n_rows_ (int): The number of rows, without any copies.
         n_groups_ (int | None): The number of groups, if there were groups.
         guarantee_ (Guarantee): What the folds promise.
     """
@@ -106,7 +114,7 @@ class CrossConformalRegressor(RegressorMixin, ConformalEstimator):  # type: igno
         """Fit a model without each fold, and one on all rows.
 
         Args:
-            X: Rowsthing that the model accepts. It reaches the model untouched.
+            X: Anything that the model accepts. It reaches the model untouched.
             y: One finite number a row.
             sample_weight: Trains the models, and has no part in the residuals' ranks.
             groups: A label a row, where rows of a group depend on each other. Folds then hold whole groups,
@@ -128,33 +136,28 @@ class CrossConformalRegressor(RegressorMixin, ConformalEstimator):  # type: igno
                 "CV+ refits the model without each fold, which a frozen model does not allow. "
                 "A split calibrates one on all the rows, with a stronger guarantee."
             )
-        rng = np.random.default_rng(trainer.seed)
-        if data.groups is None:
-            row_folds, scored = assign_folds(self.cv, len(data), "row", rng), np.arange(len(data))
-        else:
-            row_folds = assign_folds(self.cv, len(data.groups.names), "group", rng)[data.groups.codes]
-            shuffled = rng.permutation(len(data))
-            scored = shuffled[RowOrder.of(len(data), data.groups.codes[shuffled], None).leaders()]
-        folds = row_folds[scored]
-        # The guarantee needs a model that ignores the order of its rows; shuffling makes any model do so.
-        order = RowOrder.of(len(data), None if data.groups is None else data.groups.codes, rng).rows
-        whole = trainer.fit(data.take(order))
+        folds = Folds.cut(self.cv, data, trainer.seed, least_calibration_size(self.levels))
+        of_scored = folds.of_rows[folds.scored]
+        whole = trainer.fit(data.take(folds.order))
         jobs = (
-            (trainer, data, order[row_folds[order] != fold], scored[folds == fold])
-            for fold in range(folds.max() + 1)
+            (trainer, data, folds.training_rows(fold), folds.scored[of_scored == fold])
+            for fold in range(of_scored.max() + 1)
         )
-        fits = in_parallel(_fit_without, jobs, self.n_jobs)
-        residuals = np.empty(len(scored))
-        residuals[np.argsort(folds, kind="stable")] = np.concatenate([errors for _, errors in fits])
-        calibration, inputs = (
-            Calibration.from_scores(residuals),
-            describe_inputs(whole, take_rows(data.X, order)),
-        )
+        models, errors = map(list, zip(*in_parallel(_fit_without, jobs, self.n_jobs), strict=True))
+        residuals = np.empty(len(of_scored))
+        residuals[np.argsort(of_scored, kind="stable")] = np.concatenate(errors)
+        calibration = Calibration.from_scores(residuals)
         calibration.thresholds(self.confidence_level)  # warns if the rows are too few
-        self.estimator_, self.inputs_, self.estimators_ = whole, inputs, [model for model, _ in fits]
-        self.residuals_, self.folds_, self.calibration_ = residuals, folds, calibration
-        self.n_rows_, self.n_groups_ = len(data), None if data.groups is None else len(scored)
-        self.target_bounds_ = self.target_bounds
+
+        inputs = describe_inputs(whole, take_rows(data.X, folds.order))
+        stage = Stage(data, inputs, folds.order, folds.scored[of_scored < _FOLDS_REHEARSED])
+        allowances = rehearse(FoldPlayer(trainer, models, folds.of_rows), stage, max(self.levels))
+        findings = examine(whole, stage, copies_in_words(data.n_copies))
+        self.estimator_, self.inputs_, self.estimators_ = whole, inputs, models
+        self.residuals_, self.folds_, self.row_folds_ = residuals, of_scored, folds.of_rows
+        self.n_rows_, self.n_groups_ = len(folds.order), None if data.groups is None else data.n_units
+        self.calibration_, self.target_bounds_ = calibration, self.target_bounds
+        self.allowances_, self.findings_ = allowances, findings
         return self
 
     def predict(self, X: Rows) -> Any:
@@ -223,16 +226,21 @@ class CrossConformalRegressor(RegressorMixin, ConformalEstimator):  # type: igno
         rows = f"{self.n_rows_:,} rows" + ("" if self.n_groups_ is None else f" ({self.n_groups_:,} groups)")
         method = (
             f"Jackknife+ on {rows}: {n_folds:,} models, each leaving out one {unit}."
-            if n_folds == len(self.folds_)
+            if n_folds == (self.n_groups_ or self.n_rows_)
             else f"CV+ on {rows}: {n_folds:,} models, each leaving out one fold."
         )
-        return "\n".join([method, *self.guarantee_.sentences(), *self._identifiers_left_out()])
+        return "\n".join([method, *self.guarantee_.sentences(), *self.remarks()])
 
     def _bounds(self, X: Rows, rows: IntArray | None, level: Levels) -> FloatArray:
         predictions = np.empty((count_rows(X), len(self.estimators_)))
         for fold, model in enumerate(self.estimators_):
             predictions[:, fold] = predict_numbers(model, X, rows=rows)
-        return clip_to(self.target_bounds_, cross_bounds(predictions, self.residuals_, self.folds_, level))
+        bounds = cross_bounds(predictions, self.residuals_, self.folds_, level)
+        if (stretch := self._stretch(X)) is not None:
+            bounds = stretched(bounds.transpose(1, 2, 0), predictions.mean(axis=1), stretch).transpose(
+                2, 0, 1
+            )
+        return clip_to(self.target_bounds_, bounds)
 
 
 def _check_levels(confidence_level: Levels) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
+from ..calibration._allowances import Allowances
 from ..calibration._guarantee import LongRunGuarantee
 from ..core._adaptive import AdaptiveCalibration
 from ..core._arrays import BoolArray, FloatArray, IntArray, finite_vector
@@ -38,7 +39,7 @@ _SPARE_MISSES = 20
     "OnlineConformalRegressor",
     "estimator confidence_level step_size window train_share interval_shape random_state n_jobs "
     "target_bounds",
-    fitted="regressor_ estimator_ inputs_ calibration_ n_covered_",
+    fitted="regressor_ estimator_ inputs_ findings_ calibration_ n_covered_",
 )
 class OnlineConformalRegressor(RegressorMixin, ConformalEstimator):  # type: ignore[misc]
     """Adaptive conformal inference: long-run coverage for any stream of rows, however it drifts.
@@ -137,6 +138,11 @@ class OnlineConformalRegressor(RegressorMixin, ConformalEstimator):  # type: ign
         return self.regressor_.plan_
 
     @property
+    def allowances_(self) -> Allowances | None:  # type: ignore[override]
+        """What tells unfamiliar rows. None is widened, since the feedback sets every width."""
+        return self.regressor_.allowances_ and Allowances(self.regressor_.allowances_.familiar)
+
+    @property
     def interval_shape_(self) -> str:
         """The name of the shape in use."""
         return self.regressor_.interval_shape_
@@ -219,7 +225,7 @@ class OnlineConformalRegressor(RegressorMixin, ConformalEstimator):  # type: ign
             f"with {state.n_seen:,} rows seen since "
             f"{'recalibrating' if self.plan_.recalibrated else 'fitting'}."
         )
-        return "\n".join([method, *self.guarantee_.sentences(), *self._identifiers_left_out()])
+        return "\n".join([method, *self.guarantee_.sentences(), *self.remarks()])
 
     def _regressor(self) -> ConformalRegressor:
         split = ChronologicalPlanner(self.train_share)
@@ -260,7 +266,7 @@ class OnlineConformalRegressor(RegressorMixin, ConformalEstimator):  # type: ign
             scores = regressor.conformity_scores(rows, np.asarray(y)[late], prediction=given)
         nothing = np.zeros(len(levels), dtype=np.int64)
         self.regressor_, self.estimator_, self.inputs_ = regressor, regressor.estimator_, regressor.inputs_
-        self.n_covered_ = nothing
+        self.n_covered_, self.findings_ = nothing, regressor.findings_
         self.calibration_ = AdaptiveCalibration(
             scores, window, list(map(float, levels)), steps, nothing, regressor.plan_.lower_tail_share
         )

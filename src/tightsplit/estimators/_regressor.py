@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
+from ..calibration._allowances import stretched
 from ..calibration._distribution import ScoreDistribution
 from ..calibration._step import Calibrated, calibrate_intervals
 from ..core._arrays import FloatArray, finite_vector, require_length
@@ -17,9 +18,12 @@ from ..core._rows import Rows, as_rows
 from ..core._state import saved_as
 from ..fitting._copies import draw_seed
 from ..fitting._dataset import Dataset, target_column
+from ..fitting._findings import examine
 from ..fitting._held_out import FittedRows
 from ..fitting._parallel import inner_loops_stay_here
 from ..fitting._pilots import IntervalLengths
+from ..fitting._players import IntervalPlayer
+from ..fitting._rehearsal import familiar_values, rehearse
 from ..fitting._request import SplitRequest
 from ..fitting._splitting import Division, divide
 from ..fitting._trained import Trained, in_models_order, train
@@ -31,7 +35,7 @@ from ..shapes._learned import Auto
 from ..shapes._names import resolve_shape
 from ..shapes._protocol import CentreAndScales, IntervalShape, ShapeLearner
 from ._bounds import check_within, clip_to
-from ._split_conformal import SplitConformal, calibration_rows, conditions_of
+from ._split_conformal import SplitConformal, calibration_rows, conditions_of, stage_of
 
 _LEAST_ROWS_TO_SHARE = 120
 
@@ -40,7 +44,8 @@ _LEAST_ROWS_TO_SHARE = 120
     "ConformalRegressor",
     "estimator confidence_level split interval_shape random_state n_jobs lower_tail_share target_bounds "
     "min_calibration_size coverage_tolerance",
-    fitted="estimator_ inputs_ likelihood_ratio_ trained_on_ plan_ calibrated_ shape_ target_bounds_",
+    fitted="estimator_ inputs_ likelihood_ratio_ trained_on_ plan_ calibrated_ shape_ target_bounds_ "
+    "allowances_ findings_",
 )
 class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
     """Prediction intervals around any regressor, with the split and the shape chosen from the data.
@@ -152,12 +157,22 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         )
         data, trainer, division = self._divide(data, deployment_X)
         trained = train(trainer, data, division.train_rows, deployment_X)
-        shape = self._shape_learner(trainer.model, data).learn(
-            FittedRows.of(data, trainer, division, trained.inputs)
-        )
+        rows = FittedRows.of(data, trainer, division, trained.inputs)
+        shape = self._shape_learner(trainer.model, data).learn(rows)
         plan = division.plan(shape.lower_tail_share)
-        self._keep(trained, plan, _calibrate(trained, shape, calibration_rows(data, plan), plan))
+        calibrated = _calibrate(trained, shape, calibration_rows(data, plan), plan)
+        stage = stage_of(data, trained, plan)
+        if trainer.frozen:
+            allowances = familiar_values(stage)
+        else:
+            player = IntervalPlayer(
+                trainer, trained.model, shape, self._shape_learner(trainer.model, data), rows
+            )
+            allowances = rehearse(player, stage, max(self.levels))
+        findings = examine(trained.model, stage)
+        self._keep(trained, plan, calibrated)
         self.shape_, self.target_bounds_ = shape, self.target_bounds
+        self.allowances_, self.findings_ = allowances, findings
         return self
 
     def recalibrate(
@@ -189,7 +204,7 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         trained, rows, plan = self._newly_labelled(
             X, y, strata=strata, groups=groups, likelihood_ratio=likelihood_ratio, outputs=prediction
         )
-        self._keep(trained, plan, _calibrate(trained, self.shape_, rows, plan))
+        self._keep_recalibration(trained, rows, plan, _calibrate(trained, self.shape_, rows, plan))
         return self
 
     @inner_loops_stay_here()
@@ -257,7 +272,7 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         rows = self._new_rows(X, prediction)
         level = self.confidence_level if confidence_level is None else confidence_level
         thresholds = self.thresholds(rows, level, strata=strata, likelihood_ratio=likelihood_ratio)
-        bounds = self._bounds(rows, thresholds, prediction)
+        bounds = self._bounds(rows, thresholds, prediction, self._stretch(rows))
         return bounds[:, :, 0] if is_single_level(level) else bounds
 
     def regions(self, X: Rows | None, levels: Sequence[Level], **conditions: Any) -> FloatArray:
@@ -324,25 +339,28 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
     def bounds_at(
         self, X: Rows | None, thresholds: Thresholds, prediction: ArrayLike | None = None
     ) -> FloatArray:
-        """The intervals that these thresholds give: shape (rows, 2, levels)."""
+        """The intervals that these thresholds give, with no allowance: shape (rows, 2, levels)."""
         return self._bounds(self._new_rows(X, prediction), thresholds, prediction)
 
     def summary(self) -> str:
         """The plan, the shape and the guarantee in words."""
         self._require_fitted()
         shape = f"Interval shape: {self.interval_shape_}. {self.shape_.reason}".strip()
-        return "\n".join([*self._plan_summary(), shape])
+        return "\n".join([*self._plan_summary(), shape, *self.remarks()])
 
     @property
     def _reads_features(self) -> bool:
         return not isinstance(self.shape_, Absolute | Asymmetric)
 
-    def _bounds(self, rows: Rows, thresholds: Thresholds, prediction: ArrayLike | None) -> FloatArray:
-        bounds = np.asarray(
-            self.shape_.invert(rows, predict_numbers(self.estimator_, rows, prediction), thresholds)
-        )
+    def _bounds(
+        self, rows: Rows, thresholds: Thresholds, given: ArrayLike | None, stretch: FloatArray | None = None
+    ) -> FloatArray:
+        prediction = predict_numbers(self.estimator_, rows, given)
+        bounds = np.asarray(self.shape_.invert(rows, prediction, thresholds))
         if slack := self.calibrated_.slack:
             bounds += np.array([-slack, slack])[:, None, None]
+        if stretch is not None:
+            bounds = stretched(bounds, self.shape_.location_and_scales(rows, prediction)[0], stretch)
         return clip_to(self.target_bounds_, bounds).transpose(2, 0, 1)
 
     def _distribution(
@@ -351,6 +369,8 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         rows = self._new_rows(X, prediction)
         conditions = self._strata_and_weights(rows, strata, likelihood_ratio)
         location = self.shape_.location_and_scales(rows, predict_numbers(self.estimator_, rows, prediction))
+        if (stretch := self._stretch(rows)) is not None:
+            location = location[0], stretch * location[1], stretch * location[2]
         assert self.calibrated_.distribution is not None
         return self.calibrated_.distribution, location, conditions
 

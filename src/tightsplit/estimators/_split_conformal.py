@@ -2,6 +2,7 @@
 
 import warnings
 from abc import abstractmethod
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -18,6 +19,8 @@ from ..core._levels import Levels, as_levels, as_tail_share
 from ..core._rows import Rows, as_rows, count_rows, has_features, no_features
 from ..fitting._copies import draw_seed, has_frozen_part
 from ..fitting._dataset import Dataset, checked_labels, checked_weights
+from ..fitting._leaves import warn_if_trained_on
+from ..fitting._rehearsal import Stage
 from ..fitting._request import SplitRequest, resolve_planner
 from ..fitting._splitting import plan_of_new_rows, sure_training_rows
 from ..fitting._trained import Trained
@@ -109,6 +112,10 @@ class SplitConformal(ConformalEstimator):
     def _takes_ratios(self) -> bool:
         return self.guarantee_.shifted and self.likelihood_ratio_ is None
 
+    def _unseen_share(self, rows: Dataset) -> float:
+        """The share of later rows that no answer can cover, after recalibrating on these."""
+        return 0.0
+
     def _request_for(
         self, model: Any, data: Dataset, shape: object = None, lower_tail_share: Fraction | None = None
     ) -> SplitRequest:
@@ -129,10 +136,21 @@ class SplitConformal(ConformalEstimator):
         self.likelihood_ratio_, self.trained_on_ = trained.likelihood_ratio, trained.seen
         self.plan_, self.calibrated_ = plan, calibrated
 
+    def _keep_recalibration(
+        self, trained: Trained, rows: Dataset, plan: SplitPlan, calibrated: Calibrated
+    ) -> None:
+        allowances = self.allowances_
+        if allowances is not None and has_features(rows.X):
+            allowances = allowances.after_recalibration(self.inputs_, rows.X)
+        self._keep(trained, plan, calibrated)
+        self.allowances_ = allowances
+
     def _new_rows(self, X: Rows | None, outputs: Any = None) -> Rows:
         """New rows as the model takes them. X may be None where the `outputs` that are handed in will do."""
         self._require_fitted()
         if X is not None and self.inputs_.width != 0 and (outputs is None or has_features(X)):
+            if self.likelihood_ratio_ is not None:
+                self.likelihood_ratio_.require_columns(X)
             return self.inputs_.arranged(X)
         if outputs is None and X is None:
             raise ValueError("X can be None only if the model's predictions or probabilities are handed in.")
@@ -154,9 +172,12 @@ class SplitConformal(ConformalEstimator):
                 )
         if self.trained_on_ is not None and has_features(rows.X) == (self.inputs_.width != 0):
             self.trained_on_.require_others(self.inputs_, rows.X, rows.y, rows.groups)
+        warn_if_trained_on(self.estimator_, rows.X)
         request = self._request_for(self.estimator_, rows, None, as_tail_share(self.plan_.lower_tail_share))
+        request = replace(request, unseen_share=self._unseen_share(rows))
         trained = Trained(self.estimator_, self.inputs_, None, self.trained_on_)
-        return trained, rows, plan_of_new_rows(self.plan_, request, rows)
+        plan = plan_of_new_rows(self.plan_, request, rows)
+        return trained, calibration_rows(rows, plan), plan
 
     def _strata_and_weights(self, X: Rows, strata: Any, likelihood_ratio: Any) -> dict[str, Any]:
         """The strata and weights of new rows, as a `Calibration` takes them."""
@@ -175,7 +196,9 @@ class SplitConformal(ConformalEstimator):
         return conditions
 
     def _plan_summary(self) -> list[str]:
-        lines = [self.plan_.summary(), *self._identifiers_left_out()]
+        lines = [
+            self.plan_.summary(),
+        ]
         if self.guarantee_.shifted:
             size = self.calibration_.effective_size
             lines.append(
@@ -184,9 +207,14 @@ class SplitConformal(ConformalEstimator):
         return lines
 
 
+def stage_of(data: Dataset, trained: Trained, plan: SplitPlan) -> Stage:
+    """Where the model is rehearsed and examined."""
+    return Stage(data, trained.inputs, plan.train_indices, plan.calibration_indices, plan.chronological)
+
+
 def calibration_rows(data: Dataset, plan: SplitPlan) -> Dataset:
     """The rows that calibrate. If that is all of them, they are not copied."""
-    return data.take(plan.calibration_indices) if plan.n_train or data.groups else data
+    return data.take(plan.calibration_indices) if plan.n_calibration < len(data) or data.groups else data
 
 
 def conditions_of(rows: Dataset, trained: Trained) -> Conditions:

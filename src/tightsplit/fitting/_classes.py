@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from .._errors import InputError, Setting, listed
 from ..columns._hashes import row_draws
 from ..core._arrays import BoolArray, FloatArray, IntArray, require_length, require_rows
-from ..core._labels import encode_labels
+from ..core._labels import Labels, encode_labels
 from ..core._rows import Rows, count_rows, has_features
 from ..core._state import saved_as
 from ..learners._models import FunctionModel, as_probabilities, class_labels_of
@@ -83,7 +83,7 @@ def knowing_classes(
     return replace(model, classes_=classes, names=names)
 
 
-@saved_as("ClassScorer", "classes score seed")
+@saved_as("ClassScorer", "classes score seed fixed_draw")
 @dataclass(frozen=True, eq=False)
 class ClassScorer:
     """Scores every class under any model, whichever of the classes that model was trained on."""
@@ -91,6 +91,7 @@ class ClassScorer:
     classes: NDArray[Any]
     score: ClassScore
     seed: int
+    fixed_draw: float | None = None
 
     def probabilities(self, model: Any, X: Rows, given: Any = None) -> NDArray[Any]:
         """Those `given`, or else the model's: shape (rows, classes). A class that it lacks gets 0."""
@@ -135,8 +136,8 @@ class ClassScorer:
         self, X: Rows, probabilities: NDArray[Any], rows: IntArray | None
     ) -> Iterator[tuple[slice, FloatArray, FloatArray]]:
         n_rows, n_classes = probabilities.shape
-        draws = np.ones(n_rows)
-        if self.score.randomised and n_rows:
+        draws = np.full(n_rows, 1.0 if self.fixed_draw is None else self.fixed_draw)
+        if self.score.randomised and self.fixed_draw is None and n_rows:
             draws = row_draws(X if has_features(X) else probabilities, self.seed)
         step = max(_CELLS_AT_ONCE // n_classes, 1)
         for start in range(0, n_rows, step):
@@ -153,3 +154,16 @@ def _probabilities(model: Any, X: Rows) -> NDArray[Any]:
         return np.asarray(model.predict_proba(X))
     margins = np.asarray(model.decision_function(X))
     return np.asarray(softmax(np.column_stack([-margins, margins]) if margins.ndim == 1 else margins, axis=1))
+
+
+def class_strata(y: NDArray[Any], strata: Any) -> Labels:
+    classes = encode_labels(y, "y")
+    return classes if strata is None else label_pairs(encode_labels(strata, "strata"), classes)
+
+
+def label_pairs(strata: Labels, classes: Labels) -> Labels:
+    n_classes = len(classes.names)
+    codes, pairs = encode_labels(strata.codes * n_classes + classes.codes, "strata")
+    return Labels(
+        codes, [(strata.names[pair // n_classes], classes.names[pair % n_classes]) for pair in pairs]
+    )

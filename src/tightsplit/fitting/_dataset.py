@@ -1,7 +1,7 @@
 """The rows handed to `fit`, checked once."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
 from .._errors import Setting
+from ..columns._copies import distinct_records
 from ..core._arrays import FloatArray, IntArray, finite_vector, require_length, require_rows
 from ..core._labels import Labels, encode_labels, require_constant_within
 from ..core._rows import Rows, as_rows, count_rows, no_features, take_rows
@@ -21,7 +22,8 @@ _NOT_OF_THESE_ROWS = ("eval_", "X_val", "y_val", "sample_weight_val", "sample_we
 class Dataset:
     """Features as the user gave them, and everything else that has one value a row.
 
-    `outputs` are the predictions or probabilities that were handed in, and `fit_params` go to the model.
+    `outputs` are the predictions or probabilities that were handed in, and `fit_params` go to the model. In
+    the whole table, `records` are the positions of the rows that are no copies; None if that is all of them.
     """
 
     X: Rows
@@ -32,6 +34,7 @@ class Dataset:
     likelihood_ratio: FloatArray | None = None
     outputs: Any = None
     fit_params: Mapping[str, Any] = field(default_factory=dict)
+    records: IntArray | None = None
 
     @classmethod
     def checked(
@@ -46,7 +49,7 @@ class Dataset:
         outputs: Any = None,
         fit_params: Mapping[str, Any] | None = None,
     ) -> Self:
-        """Check lengths, weights and labels, and refuse combinations that have no guarantee."""
+        """Check the rows, refuse combinations that have no guarantee, and find copies."""
         outputs = None if outputs is None else as_rows(outputs)
         rows = as_rows(no_features(count_rows(outputs)) if X is None and outputs is not None else X)
         n_rows = count_rows(rows)
@@ -75,15 +78,21 @@ class Dataset:
                 data.strata.codes,
                 "Coverage per stratum has no guarantee for a group that spans two strata, as one does",
             )
-        return data
+        labels = (each.codes for each in (data.strata, data.groups) if each is not None)
+        records = distinct_records(rows, y, [*labels, *([] if outputs is None else [outputs])])
+        return data if records is None else replace(data, records=records)
 
     def __len__(self) -> int:
         return len(self.y)
 
     @property
+    def n_copies(self) -> int:
+        return 0 if self.records is None else len(self) - len(self.records)
+
+    @property
     def n_units(self) -> int:
-        """The number of rows or, in the whole table, of groups."""
-        return len(self) if self.groups is None else len(self.groups.names)
+        """The number of records or, in the whole table, of groups."""
+        return len(self) - self.n_copies if self.groups is None else len(self.groups.names)
 
     def units(self) -> IntArray:
         """Each row's group, or else the row itself, numbered from 0. A group's rows must be side by side."""

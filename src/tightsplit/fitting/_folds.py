@@ -1,16 +1,59 @@
 """Folds for CV+, cut without a look at the features or the target."""
 
+from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from ..core._arrays import IntArray
+from ..planning._order import RowOrder
+from ._dataset import Dataset
+
+ALWAYS_TRAINS = -1
+LEFT_OUT = -2
 
 
-def assign_folds(cv: Any, n_units: int, unit: str, rng: np.random.Generator) -> IntArray:
-    """The fold of each unit, which is a "row" or a "group"."""
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """The folds of a table.
+
+    Attributes:
+        of_rows: Each row's fold, `ALWAYS_TRAINS`, or `LEFT_OUT` for a copy.
+        order: The records, shuffled. The guarantee needs a model that ignores their order, as any then does.
+        scored: The rows that give a residual: those in folds, or one of each group there.
+    """
+
+    of_rows: IntArray
+    order: IntArray
+    scored: IntArray
+
+    @classmethod
+    def cut(cls, cv: Any, data: Dataset, seed: int, needed: int) -> Self:
+        rng = np.random.default_rng(seed)
+        records = np.arange(len(data)) if data.records is None else data.records
+        of_rows, leaders = np.full(len(data), LEFT_OUT), records
+        if data.groups is not None:
+            groups = data.groups.codes
+            of_rows[records] = assign_folds(cv, len(data.groups.names), "group", rng, needed)[groups[records]]
+            shuffled = rng.permutation(records)
+            leaders = shuffled[RowOrder.of(len(records), groups[shuffled], None).leaders()]
+        elif isinstance(cv, str | Integral):
+            of_rows[records] = assign_folds(cv, len(records), "row", rng, needed)
+        else:  # a splitter may hold a fold for each row of the table
+            of_rows[records] = np.unique(
+                assign_folds(cv, len(data), "row", rng, needed)[records], return_inverse=True
+            )[1]
+        order = RowOrder.of(len(data), None if data.groups is None else data.groups.codes, rng)
+        return cls(of_rows, order.among(data.records).rows, leaders[of_rows[leaders] >= 0])
+
+    def training_rows(self, fold: int) -> IntArray:
+        return np.asarray(self.order[self.of_rows[self.order] != fold])
+
+
+def assign_folds(cv: Any, n_units: int, unit: str, rng: np.random.Generator, needed: int) -> IntArray:
+    """The fold of each unit, which is a "row" or a "group". Finite bounds take `needed` units in folds."""
     if n_units < 2:
         raise ValueError(f"CV+ needs two or more {unit}s, but found {n_units} sample.")
     if isinstance(cv, str):
@@ -18,13 +61,22 @@ def assign_folds(cv: Any, n_units: int, unit: str, rng: np.random.Generator) -> 
             return np.arange(n_units)
     elif isinstance(cv, Integral):
         if int(cv) >= 2:
-            return rng.permutation(n_units) % int(cv)
+            return _equal_folds(rng.permutation(n_units), int(cv), needed)
     elif hasattr(cv, "split"):
         return _from_splitter(cv, n_units, unit)
     raise ValueError(
         'cv must be a number of folds (2 or more), "jackknife", or a scikit-learn splitter such as KFold or '
         f"PredefinedSplit; got {cv!r:.80}."
     )
+
+
+def _equal_folds(places: IntArray, n_folds: int, needed: int) -> IntArray:
+    """Unequal folds have a far weaker guarantee, so the units that are left over train in every fold."""
+    n_units = len(places)
+    if n_units < 2 * n_folds:
+        return places
+    in_folds = n_units - n_units % n_folds
+    return np.where((places < in_folds) | (in_folds < needed), places % n_folds, ALWAYS_TRAINS)
 
 
 def _from_splitter(splitter: Any, n_units: int, unit: str) -> IntArray:

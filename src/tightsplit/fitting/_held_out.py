@@ -32,6 +32,8 @@ class FittedRows(TrainingRows):
     _trainer: Trainer
     _division: Division
     _inputs: InputColumns
+    _whole: "FittedRows | None" = None
+    _kept: IntArray | None = None
 
     @classmethod
     def of(cls, data: Dataset, trainer: Trainer, division: Division, inputs: InputColumns) -> Self:
@@ -42,7 +44,18 @@ class FittedRows(TrainingRows):
         )
 
     def held_out(self) -> HeldOut | None:
-        return self._held_out
+        whole = self._whole or self
+        if whole._predicted is None:
+            return None
+        positions, prediction = whole._predicted
+        kept = slice(None) if self._kept is None else np.isin(positions, self._kept)
+        rows = self._data.take(positions[kept])
+        return HeldOut(rows.X, rows.y, prediction[kept], rows.units()) if len(rows) else None
+
+    def among(self, positions: IntArray) -> "FittedRows":
+        """Just these of the rows, whose out-of-fold predictions cost no further fit."""
+        X, y = take_rows(self._data.X, positions), self._data.y[positions]
+        return replace(self, X=X, y=y, _whole=self, _kept=positions)
 
     def columns(self) -> list[int] | None:
         return self._inputs.read
@@ -58,17 +71,18 @@ class FittedRows(TrainingRows):
         return cast(Predictor, Trainer(as_model(estimator), self.seed).fit(rows))
 
     @cached_property
-    def _held_out(self) -> HeldOut | None:
+    def _predicted(self) -> tuple[IntArray, FloatArray] | None:
+        """Positions in the table, and predictions by a model that did not see those rows."""
         if not self._trainer.frozen:
             return _out_of_fold(self._data, self._trainer, self._division)
         # A model that was fitted beforehand has seen none of the rows.
         positions = self._division.train_rows[:MOST_HELD_OUT_ROWS]
         rows = self._data.take(positions)
         prediction = predict_numbers(self._trainer.model, rows.X, rows.outputs, positions)
-        return HeldOut(rows.X, rows.y, prediction, rows.units()) if len(rows) else None
+        return positions, prediction
 
 
-def _out_of_fold(data: Dataset, trainer: Trainer, division: Division) -> HeldOut | None:
+def _out_of_fold(data: Dataset, trainer: Trainer, division: Division) -> tuple[IntArray, FloatArray] | None:
     """Predict training rows by models that did not see them, leaving out folds that the model cannot fit."""
     order, splits, n_rows = division.order, [], 0
     for train, test in _folds(division):
@@ -84,8 +98,7 @@ def _out_of_fold(data: Dataset, trainer: Trainer, division: Division) -> HeldOut
     if not usable:
         return None
     tests, predictions = map(np.concatenate, zip(*usable, strict=True))
-    rows = data.take(tests)
-    return HeldOut(rows.X, rows.y, predictions, rows.units())
+    return tests, predictions
 
 
 def _folds(division: Division) -> list[tuple[IntArray, IntArray]]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from ..columns._targets import tamed
 from ..core._arrays import FloatArray
 from ..core._rows import take_rows
 from ..learners._rival import rival_residuals
@@ -57,7 +58,7 @@ class IntervalLengths:
     name = "interval length"
 
     def judge(self, model: Any, rows: Dataset) -> FloatArray:
-        return np.asarray(rows.y - predict_numbers(model, rows.X, rows.outputs))
+        return np.asarray(tamed(rows.y) - predict_numbers(model, rows.X, rows.outputs))
 
     def measure(self, data: Dataset, splits: Sequence[Split], trials: list[Trial]) -> Measured:
         residuals, remark = [trial.values for trial in trials], ""
@@ -79,7 +80,9 @@ class IntervalLengths:
 def _corrected(data: Dataset, split: Split, residuals: FloatArray, columns: list[int] | None) -> FloatArray:
     train, test = data.take(split[0][:MOST_HELD_OUT_ROWS]), data.take(split[1])
     try:
-        return rival_residuals(train.X, train.y, train.units(), test.X, test.y, residuals, columns)
+        return rival_residuals(
+            train.X, tamed(train.y), train.units(), test.X, tamed(test.y), residuals, columns
+        )
     except ValueError:  # a column's kind can look different on a few rows
         return residuals
 

@@ -60,6 +60,8 @@ class SplitRequest:
         frozen: Whether the model was fitted beforehand.
         pretrained: Whether any part of the model or the shape was.
         shape_learns: Whether a shape needs training rows.
+        units_read: How many leading units an earlier choice has read, so that they must train.
+        unseen_share: As in `SplitPlan`.
     """
 
     planner: Planner
@@ -70,6 +72,8 @@ class SplitRequest:
     frozen: bool
     pretrained: bool
     shape_learns: bool
+    units_read: int = 0
+    unseen_share: float = 0.0
 
     @property
     def chronological(self) -> bool:
@@ -128,7 +132,7 @@ class SplitRequest:
         least = min(max(needed, self.wished_size), room)
         problem = SplitProblem(n_units, levels or self.levels, share, least, runner)
         if data.strata is not None and levels:
-            most = max(least, int(_MOST_CALIBRATION_FOR_A_STRATUM * n_units))
+            most = max(least, min(int(_MOST_CALIBRATION_FOR_A_STRATUM * n_units), n_units - self.units_read))
             problem.strata, problem.least_calibration = _serve_strata(
                 data.strata.codes[order.leaders()], needed, least, most
             )
@@ -138,6 +142,7 @@ class SplitRequest:
             problem.units_read = min(n_units - fixed.choose(problem).n_calibration, problem.first_block)
         elif isinstance(self.planner, LengthPlanner | SubsamplePlanner | ChronologicalPlanner):
             problem.units_read = problem.first_block
+        problem.units_read = max(problem.units_read, self.units_read)
         return problem
 
     @property

@@ -36,6 +36,7 @@ class Division:
         stratum_sizes: As in `SplitPlan`.
         shifted: Whether calibration is weighted for covariate shift.
         measure: What was minimised.
+        n_copies: The rows that are on neither side, being copies.
     """
 
     request: SplitRequest
@@ -46,6 +47,7 @@ class Division:
     stratum_sizes: list[tuple[Any, int]] | None
     shifted: bool
     measure: str
+    n_copies: int
 
     @property
     def n_train_units(self) -> int:
@@ -74,13 +76,15 @@ class Division:
             frozen=self.request.frozen,
             pretrained=self.request.pretrained,
             measure=self.measure,
+            n_copies=self.n_copies,
+            unseen_share=self.request.unseen_share,
         )
 
 
 def shuffle(data: Dataset, seed: int | None) -> RowOrder:
-    """The rows in the order that this seed gives, or with None in their own."""
+    """The records in the order that this seed gives, or with None in their own."""
     rng = None if seed is None else np.random.default_rng(seed)
-    return RowOrder.of(len(data), None if data.groups is None else data.groups.codes, rng)
+    return RowOrder.of(len(data), None if data.groups is None else data.groups.codes, rng).among(data.records)
 
 
 def divide(
@@ -110,7 +114,15 @@ def divide(
     sizes = _stratum_sizes(data, order, order.n_units - choice.n_calibration)
     request.require_size(choice.n_calibration, sizes)
     return Division(
-        request, order, choice, tuple(log.pilots.values()), log.models, sizes, shifted, measure.name
+        request,
+        order,
+        choice,
+        tuple(log.pilots.values()),
+        log.models,
+        sizes,
+        shifted,
+        measure.name,
+        data.n_copies,
     )
 
 
@@ -129,7 +141,7 @@ def plan_of_new_rows(plan: SplitPlan, request: SplitRequest, rows: Dataset) -> S
     request.require_size(order.n_units, sizes)
     return SplitPlan(
         train_indices=plan.train_indices,
-        calibration_indices=np.arange(len(rows)),
+        calibration_indices=np.sort(order.rows),
         confidence_levels=tuple(map(float, request.levels)),
         reason="The model is as it was fitted, and the earlier calibration rows no longer count.",
         lower_tail_share=plan.lower_tail_share,
@@ -141,6 +153,8 @@ def plan_of_new_rows(plan: SplitPlan, request: SplitRequest, rows: Dataset) -> S
         pretrained=plan.pretrained,
         measure=plan.measure,
         recalibrated=True,
+        n_copies=rows.n_copies,
+        unseen_share=request.unseen_share,
     )
 
 
@@ -180,7 +194,7 @@ def _choose(request: SplitRequest, problem: SplitProblem) -> SplitChoice:
 def _stratum_sizes(data: Dataset, order: RowOrder, n_train_units: int) -> list[tuple[Any, int]] | None:
     if data.strata is None:
         return None
-    whole_table = n_train_units == 0 and data.groups is None
+    whole_table = n_train_units == 0 and data.groups is None and data.records is None
     codes = data.strata.codes if whole_table else data.strata.codes[order.leaders()[n_train_units:]]
     return list(
         zip(data.strata.names, np.bincount(codes, minlength=len(data.strata.names)).tolist(), strict=True)

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 
 from .._errors import InputError, listed
-from ..columns._description import FREQUENT, InputColumns, places_of
+from ..columns._description import InputColumns, places_of
 from ..columns._frames import column_labels, take_columns
 from ..columns._trained_on import TrainedOn
 from ..core._arrays import IntArray
@@ -18,7 +18,7 @@ from ._dataset import Dataset
 from ._parts import parts
 from ._training import Trainer
 
-_ROWS_DESCRIBED = 1_000
+_ROWS_DESCRIBED = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class Trained:
 def train(trainer: Trainer, data: Dataset, rows: IntArray, deployment_X: Rows | None = None) -> Trained:
     """Train on these of the rows. With none, the model is frozen and only its inputs are noted."""
     if not len(rows):
-        return Trained(trainer.model, describe_inputs(trainer.model, data.X), None, None)
+        return Trained(trainer.model, describe_inputs(trainer.model, data.X, learns=False), None, None)
     training = data.take(rows)
     model = trainer.fit(training)
     inputs, ratio = describe_inputs(model, training.X), None
@@ -51,10 +51,14 @@ def train(trainer: Trainer, data: Dataset, rows: IntArray, deployment_X: Rows | 
     return Trained(model, inputs, ratio, seen)
 
 
-def describe_inputs(model: Any, X: Rows) -> InputColumns:
-    """The columns of the first rows, with no value that could point to one row."""
-    sample = X if count_rows(X) <= _ROWS_DESCRIBED else take_rows(X, np.arange(_ROWS_DESCRIBED))
-    return InputColumns.of(sample, columns_read(model, X), FREQUENT)
+def describe_inputs(model: Any, X: Rows, *, learns: bool = True) -> InputColumns:
+    """The columns of the rows that a model `learns` from, or else of a sample of those that it is given."""
+    if learns:
+        return InputColumns.of(X, columns_read(model, X))
+    if count_rows(X) > _ROWS_DESCRIBED:
+        X = take_rows(X, np.arange(0, count_rows(X), count_rows(X) // _ROWS_DESCRIBED))
+    # With nothing to learn, what the model reads matters only in that a frame may lack the rest.
+    return InputColumns.of(X, None if column_labels(X) is None else columns_read(model, X))
 
 
 def in_models_order(model: Any, X: Rows) -> Rows:

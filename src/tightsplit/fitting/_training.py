@@ -16,8 +16,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
+from ..columns._targets import wild_targets
 from ..core._arrays import FloatArray, IntArray, finite_vector, require_length
 from ..core._rows import Rows, as_rows, count_rows
+from ..learners._families import is_ours
 from ..learners._models import classifies, is_frozen
 from ._boosters import (
     RenumberedClasses,
@@ -51,6 +53,8 @@ class Trainer:
         if self.frozen:
             return self.model
         model = seeded_copy(self.model, self.seed)
+        if is_ours(model) and not classifies(model) and (wild := wild_targets(data.y)).any():
+            data = data.take(np.flatnonzero(~wild))
         misnumbered = [part for part in parts_of(model) if needs_renumbering(part, data)]
         try:
             if not misnumbered:

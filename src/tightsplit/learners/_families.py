@@ -79,3 +79,8 @@ def _model(family: str, classify: bool) -> Any:
 
 def _ridge() -> RidgeCV:
     return RidgeCV(alphas=np.logspace(-4, 4, 17).tolist())
+
+
+def is_ours(model: object) -> bool:
+    """Whether a model is a pipeline behind our encoder."""
+    return isinstance(model, Pipeline) and isinstance(model.steps[0][1], TableEncoder)

@@ -3,7 +3,7 @@
 It is smooth where trees are stepped and curved where linear models are flat, so it tends to see what the
 user's model misses. It is quick to cross-validate, and is stored as plain arrays.
 
-1. Gaussian bumps at a few hundred rows, whitened (Nyström), plus the features, make a ridge regression.
+1. Gaussian bumps at a few hundred points, whitened (Nyström), plus the features, make a ridge regression.
 2. The mean outer product of that fit's gradients shows which directions matter, and its square root
    becomes the metric of the next fit (Radhakrishnan et al., "Mechanism for feature learning in neural
    networks and backpropagation-free machine learning models").
@@ -16,6 +16,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..columns._kinds import FREQUENT
 from ..core._arrays import FloatArray, IntArray
 from ..core._state import saved_as
 
@@ -65,11 +66,11 @@ def cross_fitted_kernels(
     """For each sharpness, two fits whose sum is the regression, and held-out predictions of every row."""
     odd = units % 2 == 1
     halves = [(half, learned_metric(features[~half], y[~half], units[~half])) for half in (odd, ~odd)]
+    # Bumps among the other half's rows: a bump on a judged row would keep a trace of it.
+    own = [_landmarks(features[~half], metric, n_landmarks) for half, metric in halves]
     for sharpness in sharpnesses:
         fits, held_out = [], np.empty(len(y))
-        for half, metric in halves:
-            # Bumps on the other half's rows: a bump on a judged row would keep a trace of it.
-            landmarks = _spread_out(features[~half], n_landmarks)
+        for (half, metric), landmarks in zip(halves, own, strict=True):
             fit, predictions = fit_kernel(features, y, units, metric * np.sqrt(sharpness), landmarks)
             fits.append(fit.times(0.5))
             held_out[half] = predictions[half]
@@ -79,7 +80,7 @@ def cross_fitted_kernels(
 def quick_kernel(features: FloatArray, y: FloatArray, units: IntArray) -> KernelFit:
     """One small fit, for pilots."""
     projection = learned_metric(features, y, units, rounds=1) * np.sqrt(_METRIC_SHARPNESS)
-    return fit_kernel(features, y, units, projection, _spread_out(features, _METRIC_LANDMARKS))[0]
+    return fit_kernel(features, y, units, projection, _landmarks(features, projection, _METRIC_LANDMARKS))[0]
 
 
 def learned_metric(
@@ -90,7 +91,9 @@ def learned_metric(
     metric = np.eye(features.shape[1]) / np.sqrt(features.shape[1])
     for _ in range(rounds):
         projection = metric * np.sqrt(_METRIC_SHARPNESS)
-        fit, _ = fit_kernel(features, y, units, projection, _spread_out(features, _METRIC_LANDMARKS))
+        fit, _ = fit_kernel(
+            features, y, units, projection, _landmarks(features, projection, _METRIC_LANDMARKS)
+        )
         points = features @ projection
         pulls = _bumps(points, fit.landmarks) * fit.heights
         gradients = (
@@ -149,9 +152,20 @@ def _solve(gram: FloatArray, moment: FloatArray) -> FloatArray:
     )
 
 
-def _spread_out(features: FloatArray, count: int) -> FloatArray:
-    """Rows at even steps, so that neither one group nor one stretch of time supplies them all."""
-    return features[np.linspace(0, len(features) - 1, min(count, len(features))).astype(int), :]
+def _landmarks(features: FloatArray, projection: FloatArray, count: int) -> FloatArray:
+    """Points among the rows, of which none is a row: each is an uneven mix of a few neighbours.
+
+    They are found at even steps, so that neither one group nor one stretch of time supplies them all.
+    """
+    features = features[:: max(len(features) // _METRIC_ROWS, 1)]
+    points = features @ projection
+    starts = np.linspace(0, len(points) - 1, min(count, len(points))).astype(int)
+    closeness, size = np.matmul(*_lifted(points[starts], points)), min(FREQUENT, len(points))
+    nearest = np.sort(np.argpartition(-closeness, size - 1, axis=1)[:, :size], axis=1)
+    weights = np.random.default_rng(0).uniform(1, 2, nearest.shape)
+    return np.asarray(
+        np.einsum("lk,lkf->lf", weights / weights.sum(axis=1, keepdims=True), features[nearest])
+    )
 
 
 def _bumps(points: FloatArray, landmarks: FloatArray) -> FloatArray:

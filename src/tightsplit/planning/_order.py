@@ -31,6 +31,13 @@ class RowOrder:
         rows = np.argsort(positions, kind="stable")
         return cls(rows, positions[rows])
 
+    def among(self, rows: IntArray | None) -> "RowOrder":
+        """The order of just these rows, which leave no group empty; of all with None."""
+        if rows is None:
+            return self
+        kept = np.isin(self.rows, rows)
+        return RowOrder(self.rows[kept], None if self.units is None else self.units[kept])
+
     @property
     def n_units(self) -> int:
         """The number of rows, or of groups."""

@@ -7,6 +7,7 @@ from typing import Any
 from .._errors import Setting
 from ..calibration._guarantee import SplitGuarantee
 from ..calibration._step import Terms
+from ..columns._copies import copies_in_words
 from ..core._arrays import IntArray
 from ..core._levels import as_fraction
 from ..core._messages import number
@@ -21,7 +22,8 @@ _STRATA_SHOWN = 8
 @saved_as(
     "SplitPlan",
     "train_indices calibration_indices confidence_levels reason lower_tail_share curve pilots stratum_sizes "
-    "group_counts weighted chronological frozen pretrained measure recalibrated",
+    "group_counts weighted chronological frozen pretrained measure recalibrated n_copies "
+    "unseen_share",
 )
 @dataclass(frozen=True, eq=False)
 class SplitPlan:
@@ -46,6 +48,8 @@ class SplitPlan:
         measure: What was minimised: "interval length" or "set size".
         recalibrated: Whether the calibration rows are those given to `recalibrate`. Their positions are then
             in that table, and those of the training rows in the one given to `fit`.
+        n_copies: How many rows are copies of an earlier one. They neither train nor calibrate.
+        unseen_share: The share of new rows that is expected to bring a class that has not been seen.
     """
 
     train_indices: IntArray = field(repr=False)
@@ -63,6 +67,8 @@ class SplitPlan:
     pretrained: bool = False
     measure: str = "interval length"
     recalibrated: bool = False
+    n_copies: int = 0
+    unseen_share: float = 0.0
 
     @property
     def n_train(self) -> int:
@@ -76,7 +82,7 @@ class SplitPlan:
 
     @property
     def n_rows(self) -> int:
-        """The number of rows in the table."""
+        """The number of rows in the table, without any copies."""
         return self.n_train + self.n_calibration
 
     @property
@@ -109,7 +115,14 @@ class SplitPlan:
     def terms(self) -> Terms:
         """The terms on which the calibration rows are read."""
         sets = self.measure == "set size"
-        return Terms(self.confidence_levels, self.lower_tail_share, self.chronological, self.pretrained, sets)
+        return Terms(
+            self.confidence_levels,
+            self.lower_tail_share,
+            self.chronological,
+            self.pretrained,
+            sets,
+            self.unseen_share,
+        )
 
     @property
     def promise(self) -> SplitGuarantee:
@@ -145,6 +158,7 @@ class SplitPlan:
             "n_rows": self.n_rows,
             "n_train": self.n_train,
             "n_calibration": self.n_calibration,
+            "n_copies": self.n_copies,
             "reason": self.reason,
             "predicted_length": length if length is not None and isfinite(length) else None,
             "gain_over_50_50": self.gain_over(0.5),
@@ -169,7 +183,7 @@ class SplitPlan:
 
     def notes(self) -> list[str]:
         """Anything about this plan that deserves a second look."""
-        notes = []
+        notes = copies_in_words(self.n_copies)
         if failed := [pilot for pilot in self.pilots if pilot.error]:
             notes.append(
                 f"Planned without {len(failed)} of {len(self.pilots)} pilots, which the model could not fit "

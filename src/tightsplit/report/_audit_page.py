@@ -49,6 +49,7 @@ def audit_page(
     if check := audit.coverage:
         for band in (band for band in check.bands if band.segment is None):
             meaning = f"of {band.n_rows:,} labelled rows covered at {percent(band.confidence_level)}"
+            meaning += "; 95% range {:.1%} to {:.1%}".format(*band.own_range)
             facts.append(Fact(f"{band.coverage:.1%}", meaning))
         points.insert(0, ("The labelled rows", " ".join([_finding(check), *check.notes])))
         sections.append(_bands_section(check))
@@ -69,7 +70,8 @@ def audit_page(
         name = target or str(getattr(y, "name", None) or "target")
         sections.append(rows_section(model, rows, name, unseen=True)[0])
     points.append(("Worth knowing", " ".join(notes)))
-    return Page(title, audit.headline(), facts, points, sections, alarming=not audit.passed)
+    short = check is not None and any(band.falls_short for band in check.bands if band.segment is None)
+    return Page(title, audit.headline(), facts, points, sections, alarming=not audit.passed or short)
 
 
 def _finding(check: CoverageCheck) -> str:

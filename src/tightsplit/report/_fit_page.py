@@ -101,14 +101,20 @@ def fit_page(
     title = title or (f"{what} for {target}" if target else what)
     alarming = not model.guarantee_.is_finite(max(model.levels))
     return Page(
-        title, _answer(model, alarming), facts, [*points, notes_point(plan, notes)], sections, alarming
+        title,
+        _answer(model, alarming),
+        facts,
+        [*points, notes_point(plan, [*model.remarks(), *notes])],
+        sections,
+        alarming,
     )
 
 
 def _n_rows_given(model: Any) -> int:
     if model.plan_ is None:
-        return int(model.n_rows_)
-    return int(model.plan_.n_calibration if model.plan_.recalibrated else model.plan_.n_rows)
+        return len(model.row_folds_)
+    plan = model.plan_
+    return int((plan.n_calibration if plan.recalibrated else plan.n_rows) + plan.n_copies)
 
 
 def _answer(model: Any, unbounded: bool) -> str:
@@ -124,6 +130,10 @@ def _answer(model: Any, unbounded: bool) -> str:
         return f"These intervals usually hold the true value for about {share} of new rows like these."
     if plan.chronological:
         return f"These {things} aim to hold the true {truth} for {share} of later rows, with no guarantee."
+    if (net := plan.promise.net_level(level := max(model.levels))) < level:
+        return (
+            f"Many new rows will bring a class never seen, so these sets hold only about {net:.0%} of them."
+        )
     if plan.weighted:
         return f"On average, these {things} hold the true {truth} for about {share} of the shifted rows."
     whom = "the rows of new groups" if plan.group_counts else "new rows like these"

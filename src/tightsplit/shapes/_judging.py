@@ -43,6 +43,11 @@ class Judge:
         cost = _WEIGHT_OF_WIDTH * logs[0] + (1 - _WEIGHT_OF_WIDTH) * logs[1]
         return float(np.mean(widths)), float(cost)
 
+    def threshold(self, location: CentreAndScales) -> float:
+        """The expected threshold, averaged over the levels."""
+        scores = np.sort(local_scores(location, self.prediction, self.y))
+        return float(np.mean([weights @ scores for weights in self._threshold_weights]))
+
     def standard_error(self, location: CentreAndScales, rival: CentreAndScales) -> float:
         """Of the difference in cost, by a jackknife over blocks of units."""
         differences = []

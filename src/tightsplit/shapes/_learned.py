@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..columns._description import FREQUENT
 from ..columns._features import LARGEST_TO_SQUARE, MOST_FEATURES, Features
+from ..columns._kinds import FREQUENT
+from ..columns._targets import wild_targets
 from ..core._arrays import FloatArray
 from ..core._rows import take_rows
 from ..core._state import saved_as
@@ -20,6 +21,7 @@ from ._constant import Absolute
 from ._judging import Judge
 from ._local import LearnedShape, ModelScaled, Sides, StandardUnits, centre_features, spread_features
 from ._protocol import CentreAndScales, HeldOut, IntervalShape, TrainingRows
+from ._reach import Reach
 
 _LEAST_UNITS = 12
 _LEAST_ROWS_FOR_AUTO = 40
@@ -73,6 +75,7 @@ class Scaled(_Learners):
         held_out = rows.held_out()
         if held_out is None or not held_out.residuals.any():
             return Absolute(reason="There were no held-out errors to learn a scale from.")
+        held_out = _without_wild(held_out)
         sizes = np.abs(held_out.residuals)
         return ModelScaled(
             rows.fit(self.scale_model, held_out, sizes), _USER_SCALE_FLOOR * float(sizes.mean())
@@ -130,6 +133,7 @@ def _best_of(
         )
     if not np.abs([held_out.y, held_out.prediction]).max() < LARGEST_TO_SQUARE:
         return Absolute(reason="The values are too large to square.")
+    held_out = _without_wild(held_out)
     features, held_out = _features_for_errors(held_out, rows.columns())
     if held_out.units[-1] + 1 < _LEAST_UNITS or not held_out.residuals.any():
         return Absolute(reason="There were too few held-out errors to learn a shape from.")
@@ -156,7 +160,27 @@ def _best_of(
     if best.width < constant_width:
         gain = 1 - best.width / constant_width
         reason += f" On held-out training rows that was {gain:.0%} shorter than one width for all."
-    return replace(best.shape, candidate_widths=widths, reason=reason)
+    return replace(
+        best.shape,
+        reach=_reach(best, held_out, judge, constant_width),
+        candidate_widths=widths,
+        reason=reason,
+    )
+
+
+def _reach(best: _Candidate, held_out: HeldOut, judge: Judge, constant_width: float) -> Reach:
+    shape = best.shape
+    # The judge saw the scales without their unit. A threshold near 0 means that the centre does all the work.
+    typical = float(np.mean(best.location[1] + best.location[2]) / 2)
+    threshold = max(judge.threshold(best.location), 0.05 * best.width / typical, np.finfo(float).tiny)
+    plain_scale = constant_width / 2 / threshold * shape.spread.unit * shape.units.scale
+    features = shape.features.matrix(held_out.X, drawn_in=False)
+    return Reach.around(features, shape.units.of(held_out.prediction), float(plain_scale))
+
+
+def _without_wild(held_out: HeldOut) -> HeldOut:
+    wild = wild_targets(held_out.y)
+    return held_out.take(np.flatnonzero(~wild)) if wild.any() else held_out
 
 
 def _features_for_errors(held_out: HeldOut, columns: list[int] | None) -> tuple[Features, HeldOut]:

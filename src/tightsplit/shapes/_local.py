@@ -22,6 +22,7 @@ from ..core._state import saved_as
 from ..learners._models import Predictor
 from ..learners._protocol import Centre, Spread
 from ._protocol import CentreAndScales, IntervalShape
+from ._reach import Reach
 
 
 def local_scores(location: CentreAndScales, prediction: FloatArray, y: FloatArray) -> FloatArray:
@@ -110,7 +111,7 @@ class Sides:
         return below, above
 
 
-@saved_as("LearnedShape", "features units centre spread sides shift_grain candidate_widths reason")
+@saved_as("LearnedShape", "features units centre spread sides reach shift_grain candidate_widths reason")
 @dataclass(eq=False)
 class LearnedShape(LocalShape):
     """A fitted `scaled`, `quantile` or `recentred` shape."""
@@ -120,6 +121,7 @@ class LearnedShape(LocalShape):
     centre: Centre | None = field(repr=False)
     spread: Spread = field(repr=False)
     sides: Sides
+    reach: Reach | None = field(default=None, repr=False)
     shift_grain: float = field(default=2.0**-16, repr=False)
     candidate_widths: Mapping[str, float] = field(default_factory=dict, repr=False)
     reason: str = field(default="", repr=False)
@@ -138,6 +140,8 @@ class LearnedShape(LocalShape):
 
     def _locate(self, matrix: FloatArray, prediction: FloatArray) -> CentreAndScales:
         standard, shift, centre = self.units.of(prediction), None, prediction
+        remoteness = None if self.reach is None else self.reach.remoteness(matrix, standard)
+        matrix = self.features.drawn_in(matrix)
         if self.centre is not None:
             exact = self.centre.shift(centre_features(self.features, matrix, standard), standard)
             # Matrix products round differently from batch to batch; equal rows must get equal scores.
@@ -146,7 +150,10 @@ class LearnedShape(LocalShape):
             centre = prediction + shift * self.units.scale
         below, above = self.sides.scales(self.spread.estimates(spread_features(matrix, standard, shift)))
         unit = self.spread.unit * self.units.scale
-        return centre, unit * below, unit * above
+        location: CentreAndScales = centre, unit * below, unit * above
+        if self.reach is None or remoteness is None:
+            return location
+        return self.reach.faded(location, prediction, remoteness)
 
 
 @saved_as("ModelScaled", "scale_model floor")

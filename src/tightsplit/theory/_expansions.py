@@ -8,13 +8,14 @@ from typing import Any, Literal
 import numpy as np
 
 from ..core._levels import Level, as_fraction, as_tail_share
-from ..core._messages import percent
+from ..core._messages import percent, warn
 from ..core._ranks import interval_ranks, tail_levels
 from ._checks import NotApplicableError, require_choice, require_count, require_number
 from ._noise import Noise
 from ._rates import ErrorMoments, ErrorRate
 
 Theorem = Literal["auto", "3.1a", "3.1b", "3.5"]
+_REACH = 0.05
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,8 @@ def length_moments(
 ) -> LengthMoments:
     """The mean and variance of a split conformal interval's length, for y = f(X) + ε.
 
-    The noise must be independent of X, and the model's error small beside it.
+    The noise must be independent of X, and the model's error small beside it. Where it is too large for
+    Theorem 3.1(a), there is a warning.
 
     Examples:
         >>> from tightsplit.theory import LeastSquares
@@ -106,9 +108,10 @@ def length_moments(
         NotApplicableError: If the case is outside the theorem's conditions. The message says which.
     """
     expansion = Expansion(noise, confidence_level, lower_tail_share, theorem)
-    return expansion.at(
-        require_count(n_train, "n_train"), require_count(n_calibration, "n_calibration"), error
-    )
+    sizes = require_count(n_train, "n_train"), require_count(n_calibration, "n_calibration")
+    length = expansion.at(*sizes, error)
+    expansion.warn_if_out_of_reach(n_train, error, length)
+    return length
 
 
 class Expansion:
@@ -154,6 +157,21 @@ class Expansion:
             )
         return LengthMoments(self.theorem, *values)
 
+    def warn_if_out_of_reach(
+        self, n_train: int, error: ErrorRate | ErrorMoments, length: LengthMoments
+    ) -> None:
+        """Compare the training term with what a normal error of that size adds, which needs no expansion."""
+        moments = error if isinstance(error, ErrorMoments) else error.moments(n_train, self.noise.variance)
+        if self.theorem != "3.1a" or not (spread := max(moments.mean_square - moments.bias**2, 0.0)):
+            return
+        exact = 2 * self.noise.blurred_reach(float(1 - self.level), moments.bias, spread**0.5)
+        if abs(length.oracle + length.training - exact) > _REACH * exact:
+            warn(
+                "The model's error is not small beside the features of this noise, so the expansion is out "
+                f"of its reach: it adds {length.training:.2g} for training, where a normal error adds "
+                f"{exact - length.oracle:.2g}."
+            )
+
     def over(
         self, n_train: Any, n_calibration: Any, error: ErrorRate | ErrorMoments, *, whole_ranks: bool = True
     ) -> LengthMoments:
@@ -173,12 +191,13 @@ class Expansion:
         upper_variance = above * (1 - above) / (n_calibration + 2)
         if self.theorem != "3.5":
             end = self.noise.absolute(above)
+            shift = 2 * end.sensitivity
+            training = shift * error.mean_square, shift**2 * error.mean_square_variance
+            # As printed, 3.1(a) has the bias alone, by which any skew would make an unbiased model's error
+            # free.
             if self.theorem == "3.1a":
                 shift = 2 * self.noise.bias_sensitivity(end.value)
-                training = shift * error.bias, shift**2 * error.bias_variance
-            else:
-                shift = 2 * end.sensitivity
-                training = shift * error.mean_square, shift**2 * error.mean_square_variance
+                training = training[0] + shift * error.bias, training[1] + shift**2 * error.bias_variance
             calibration = upper_variance * end.curvature, 4 * upper_variance * end.slope**2
             return 2 * end.value, training[0], calibration[0], training[1], calibration[1]
         lower, upper = self.noise.lower(below), self.noise.upper(above)
@@ -227,7 +246,7 @@ def _check_moments(error: ErrorMoments, theorem: str) -> None:
     for name, value in error._asdict().items():
         if value is not None:
             require_number(value, name, least=-np.inf if name == "bias" else 0)
-    # Theorem 3.1(a) reads the bias alone, so there the mean square may be left out.
+    # Theorem 3.1(a) can do with the bias alone, so there the mean square may be left out.
     implied = theorem == "3.1b" or (theorem == "3.5" and error.spread is None)
     if implied and error.mean_square < (error.bias**2 + error.bias_variance) * (1 - 1e-9):
         raise ValueError("mean_square includes the bias, so it must be at least bias² + bias_variance.")

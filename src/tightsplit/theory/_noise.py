@@ -3,6 +3,8 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.optimize import brentq
+from scipy.special import ndtri
 
 from ..core._arrays import FloatArray
 
@@ -91,6 +93,15 @@ class Noise:
         """The paper's H: how far the quantile a of |ε| moves for each unit of the model's bias."""
         above, below = self.pdf(a), self.pdf(-a)
         return np.asarray((below - above) / (above + below))
+
+    def blurred_reach(self, tail: float, bias: float, deviation: float) -> float:
+        """The quantile of |ε - γ| with probability `tail` above it, for a normal γ."""
+        errors = bias + deviation * ndtri((np.arange(400) + 0.5) / 400)
+
+        def excess(a: float) -> float:
+            return float(np.mean(self.sf(errors + a) + self.cdf(errors - a))) - tail
+
+        return float(brentq(excess, 0, float(self._reach(tail / 4)) + np.abs(errors).max()))
 
     def _reach(self, tail: Any) -> FloatArray:
         return np.asarray(np.maximum(np.abs(self.ppf(tail)), np.abs(self.isf(tail))))

@@ -145,7 +145,7 @@ def _why_training_is_idle(length: LengthMoments) -> str:
     opening = f"The expansion cannot choose a split: its training term {state}, "
     if length.theorem == "3.1a":
         return opening + (
-            "because with skewed noise Theorem 3.1(a) sees only the model's bias. "
+            "because with this skewed noise the model's bias shortens the symmetric interval. "
             "Use the asymmetric interval, to which Theorem 3.5 applies."
         )
     return opening + (

@@ -16,7 +16,7 @@ class ErrorMoments(NamedTuple):
     Attributes:
         bias: E[E₁γ], for Theorem 3.1(a).
         bias_variance: Var[E₁γ].
-        mean_square: E[E₁γ²], for Theorem 3.1(b).
+        mean_square: E[E₁γ²], for Theorems 3.1(a) and 3.1(b).
         mean_square_variance: Var[E₁γ²].
         spread: E[Var₁γ], for Theorem 3.5. None stands for mean_square - bias² - bias_variance.
         spread_variance: Var[Var₁γ]. None stands for mean_square_variance, as for a fixed E₁γ.

@@ -20,6 +20,7 @@ from ...core._labels import Labels
 from ...core._state import State
 from ...estimators._base import ConformalEstimator
 from ...fitting._columns_read import columns_read
+from ...fitting._findings import Findings
 from ...fitting._parts import copy_with, parts
 from ...learners._trees import Trees
 from ._archive import Archive
@@ -118,6 +119,7 @@ def _learned_shape(old: State) -> Any:
         "centre": old["correction"],
         "spread": old["forest"],
         "sides": _today("Sides", {"power": old["power"], "sidedness": old["sidedness"], "floor": 0.1}),
+        "reach": None,
         "shift_grain": 2.0**-16,
     }
     return _today("LearnedShape", state)
@@ -129,7 +131,13 @@ def _forest(old: State) -> Any:
 
 def _estimator_state(old: State) -> State:
     """Any of the four estimators. Their inputs are described once the probe is known."""
-    state = old | {"inputs_": InputColumns()}
+    state = old | {"inputs_": InputColumns(), "findings_": Findings()}
+    if "regressor_" not in old:
+        state["allowances_"] = None
+    if "folds_" in old:
+        state["row_folds_"] = (
+            old["folds_"] if old["n_groups_"] is None else np.zeros(old["n_rows_"], np.int64)
+        )
     if "plan_" in old:
         scores, distribution = state.pop("calibration_"), state.pop("distribution_", None)
         calibrated = {"scores": scores, "guarantee": old["plan_"].promise, "distribution": distribution}
@@ -155,12 +163,14 @@ _MIGRATIONS: dict[str, Callable[[State], Any]] = {
         for name in ("Auto", "Quantile", "Recentred", "Scaled")
     },
     "CalendarParts": dict,
-    "ClassScorer": lambda old: _today("ClassScorer", {key: old[key] for key in ("classes", "score", "seed")}),
+    "ClassScorer": lambda old: _today(
+        "ClassScorer", {key: old[key] for key in ("classes", "score", "seed")} | {"fixed_draw": None}
+    ),
     "Features": _features,
     "Inputs": dict,
     "LearnedShape": _learned_shape,
     "LikelihoodRatio": _adding("LikelihoodRatio", largest_log_ratio=5.0),
-    "SplitPlan": _adding("SplitPlan", recalibrated=False),
+    "SplitPlan": _adding("SplitPlan", recalibrated=False, n_copies=0, unseen_share=0.0),
     "SpreadForest": _forest,
     "TidyTable": _encoder,
 }

@@ -14,6 +14,7 @@ from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 from threadpoolctl import threadpool_limits
 
 from ...columns._description import InputColumns
+from ...columns._kinds import named_values
 from ...columns._stored import as_described
 from ...core._arrays import FloatArray
 from ...core._state import saved_as
@@ -134,7 +135,11 @@ def _tables(inputs: InputColumns, words: list[str], rng: np.random.Generator) ->
 def _column(
     inputs: InputColumns, position: int, numbers: FloatArray, words: list[str], rng: np.random.Generator
 ) -> Any:
-    kind, storage, values = inputs.kinds[position], inputs.storage[position], inputs.categories[position]
+    kind, storage, values = (
+        inputs.kinds[position],
+        inputs.storage[position],
+        named_values(inputs.categories[position]),
+    )
     if kind == "date":
         return np.round(numbers * 24).astype("datetime64[h]").astype("datetime64[us]")
     if values:

@@ -66,6 +66,7 @@ _LIBRARY_TYPES = {
     "sklearn.metrics._scorer": "_PassthroughScorer _Scorer",
     "sklearn.model_selection": """GridSearchCV GroupKFold KFold RandomizedSearchCV RepeatedKFold ShuffleSplit
         StratifiedKFold TimeSeriesSplit LeaveOneOut""",
+    "sklearn.model_selection._split": "_CVIterableWrapper",
     "sklearn.multiclass": "OneVsRestClassifier",
     "sklearn.naive_bayes": "BernoulliNB ComplementNB GaussianNB MultinomialNB",
     "sklearn.neighbors": "KNeighborsClassifier KNeighborsRegressor",

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ..._errors import InputError, Setting, listed, quoted
 from ...columns._description import InputColumns
+from ...columns._kinds import digest
 from ...columns._stored import as_described
 from ._columns import Column, ColumnReader
 from ._names import find_column, fold, has_column
@@ -54,6 +55,7 @@ class NewRows:
         for name, known in ((each.name, each.categories) for each in self.recipe.columns if each.categories):
             counts = X[name].value_counts()
             new = counts[~counts.index.isin(known) & (counts > 0)]
+            new = new[~new.index.astype(object).map(digest).isin(known)]
             if len(new):
                 tally = self.unseen.setdefault(name, Counter())
                 for label, count in new.items():
@@ -141,7 +143,8 @@ class NewRows:
             notes.append(f"No row has a value of {listed(sorted(self._never_filled))}, which the model uses.")
         return notes + [
             f"{tally.total():,} row{'s have' if tally.total() > 1 else ' has'} a category of {quoted(name)} "
-            f"that training did not see: {listed([label for label, _ in tally.most_common(4) if label][:3])}"
+            "that training saw at most once: "
+            f"{listed([label for label, _ in tally.most_common(4) if label][:3])}"
             f"{' and others' if len(tally) > 3 else ''}."
             for name, tally in self.unseen.items()
         ]

@@ -4,6 +4,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
+from ...columns._kinds import digest
+
 
 def _loosely(label: str) -> str:
     """A label without its case, its runs of spaces and a closing full stop."""
@@ -44,4 +46,6 @@ class KnownSpellings:
         self._by_key = {key: label for label, key in keys.items() if counts[key] == 1}
 
     def __call__(self, label: str) -> str:
-        return label if label in self._known else self._by_key.get(_without_zeros(label), label)
+        if label in self._known or digest(label) in self._known:
+            return label
+        return self._by_key.get(_without_zeros(label), label)

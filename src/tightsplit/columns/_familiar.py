@@ -1,0 +1,147 @@
+"""What ordinary rows look like, and in which ways a new row can be visibly unlike them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from .._errors import quoted
+from ..core._arrays import BoolArray, FloatArray
+from ..core._rows import Rows
+from ..core._state import saved_as
+from ._description import InputColumns
+from ._frames import as_frame, is_numeric_matrix
+from ._kinds import as_numbers, codes_among
+
+Trait = tuple[Literal["blank", "new", "later", "far"], int]
+"""A way of being unfamiliar, and the position of the column: a blank where there was none, a value that
+training did not see, a date after the last one, or a number far outside the range."""
+
+_NEGLIGIBLE_SHARE = 0.001
+_LEAST_MARGIN = 0.25
+_SHARE_CALLED_FAR = 0.005
+_LEAST_ROWS = 10
+
+
+@saved_as("FamiliarValues", "low high complete closed codes date last")
+@dataclass(frozen=True, eq=False)
+class FamiliarValues:
+    """The extent of some rows, by the positions of their columns.
+
+    Attributes:
+        low: For each column that is read, the number below which a value is far outside.
+        high: Likewise above.
+        complete: The columns that had no blanks, or next to none.
+        closed: The categories in which ordinary rows next to never bring a new value.
+        codes: For a column of numbers that stand for customers or the like, its `values_to_keep`.
+        date: The column that says how late a row is, if any.
+        last: Its last date, in days.
+    """
+
+    low: FloatArray = field(repr=False)
+    high: FloatArray = field(repr=False)
+    complete: list[int]
+    closed: list[int]
+    codes: dict[int, list[Any]] = field(default_factory=dict, repr=False)
+    date: int | None = None
+    last: float = np.inf
+
+    @classmethod
+    def of(cls, columns: InputColumns, X: Rows, codes: FloatArray) -> Self:
+        """Of these rows, which have these codes."""
+        used, kinds = np.array(columns.used, dtype=np.int64), [columns.kinds[at] for at in columns.used]
+        codes, gaps = codes[:, : len(used)], _gaps(columns.used_part(X))
+        low, high = _fences(codes, np.array([kind in ("number", "date") for kind in kinds], dtype=bool))
+        novel = (np.isnan(codes) & ~gaps).mean(axis=0)
+        closed = [
+            at
+            for at, kind, share in zip(columns.used, kinds, novel, strict=True)
+            if kind == "category" and share <= _NEGLIGIBLE_SHARE
+        ]
+        return cls(low, high, used[gaps.mean(axis=0) <= _NEGLIGIBLE_SHARE].tolist(), closed)
+
+    def traits(self) -> list[Trait]:
+        """Those that are worth naming even if nothing is widened for them."""
+        return [*(("blank", at) for at in self.complete), *(("new", at) for at in self.closed)]
+
+    def rows_with(self, columns: InputColumns, X: Rows, traits: Iterable[Trait]) -> dict[Trait, BoolArray]:
+        """The rows that have each of these traits, where any does."""
+        part, found = columns.used_part(X), {}
+        gaps = _gaps(part)
+        has_gaps, frame = np.asarray(gaps.any(axis=0)), None
+        for trait in traits:
+            kind, position = trait
+            place = columns.used.index(position)
+            if kind == "blank":
+                if has_gaps[place]:
+                    found[trait] = gaps[:, place]
+                continue
+            frame = as_frame(part) if frame is None else frame
+            values = frame.iloc[:, place]
+            if kind == "later":
+                rows = as_numbers(values, "date") > self.last
+            elif position in self.codes:
+                rows = np.isnan(codes_among(values, self._code_sets[position])) & ~gaps[:, place]
+            else:
+                rows = np.isnan(columns.column_codes(values, position)) & ~gaps[:, place]
+            if rows.any():
+                found[trait] = rows
+        return found
+
+    def rows_far_outside(self, columns: InputColumns, X: Rows) -> dict[Trait, BoolArray]:
+        """The same for numbers and dates that are far outside the range."""
+        codes = columns.codes(X)[:, : len(self.low)]
+        far = (codes < self.low) | (codes > self.high)
+        return {("far", columns.used[place]): far[:, place] for place in np.flatnonzero(far.any(axis=0))}
+
+    @cached_property
+    def _code_sets(self) -> dict[int, dict[str, int]]:
+        return {position: dict.fromkeys(map(str, values), 0) for position, values in self.codes.items()}
+
+
+def _gaps(part: Any) -> BoolArray:
+    if is_numeric_matrix(part):
+        return np.asarray(~np.isfinite(part))
+    return np.asarray(as_frame(part).isna().to_numpy(dtype=bool))
+
+
+def _fences(codes: FloatArray, is_number: BoolArray) -> tuple[FloatArray, FloatArray]:
+    """Ends beyond which few ordinary rows lie, in all the columns together.
+
+    They stand some tail lengths beyond the second most extreme values, so one slip in training does not move
+    them. It is the least number by which few of these rows would have been outside the ends of the others.
+    """
+    ordered, counts = np.sort(codes, axis=0), np.count_nonzero(~np.isnan(codes), axis=0)
+    usable = is_number & (counts >= _LEAST_ROWS)
+    if not usable.any():
+        return np.full(len(usable), -np.inf), np.full(len(usable), np.inf)
+    ranks = np.array(np.broadcast_arrays(0, 1, 2, np.maximum(counts // 4, 3)))
+    places = np.arange(len(usable))
+    # Both ends, with the lower one mirrored: the three outermost values, and the quartile.
+    ends = np.stack([-ordered[ranks, places], ordered[np.maximum(counts - 1 - ranks, 0), places]], axis=1)
+    first, second, third, quartile = ends
+    with np.errstate(all="ignore"):
+        span = np.where(second.sum(axis=0) > 0, second.sum(axis=0), first.sum(axis=0))
+        tail, inner = (np.where(end > quartile, end - quartile, span) for end in (second, third))
+        beyond = np.nan_to_num((first - third) / inner)[:, usable]
+        allowed = max(int(_SHARE_CALLED_FAR * len(codes)), 1)
+        tails = np.sort(beyond, axis=None)[::-1][allowed : allowed + 1].sum()
+        low, high = np.where(usable, second + np.maximum(tails * tail, _LEAST_MARGIN * span), np.inf)
+    return -low, high
+
+
+def in_words(columns: InputColumns, trait: Trait) -> str:
+    """What is unfamiliar about a row with this trait."""
+    kind, position = trait
+    name = quoted(columns.name_of(position)) if columns.names else f"column {position}"
+    return (
+        name
+        + {
+            "blank": " is blank, unlike in training",
+            "new": " has a value that is new to the model",
+            "later": " is after the last date in training",
+            "far": " is far outside the training rows",
+        }[kind]
+    )

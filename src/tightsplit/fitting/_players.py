@@ -1,0 +1,82 @@
+"""A fitted model as a rehearsal needs it: it scores rows, and can be fitted again on fewer."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..calibration._distribution import signed_scores
+from ..core._arrays import FloatArray, IntArray
+from ..core._rows import take_rows
+from ..shapes._constant import Absolute
+from ..shapes._local import LocalShape
+from ..shapes._protocol import IntervalShape, ShapeLearner
+from ._classes import ClassScorer
+from ._dataset import Dataset
+from ._held_out import FittedRows
+from ._training import Trainer, predict_numbers
+
+
+class Player(Protocol):
+    def scores(self, rows: Dataset, positions: IntArray) -> FloatArray:
+        """How wide each of these rows needs its answer to be. They are at these positions in the table."""
+        ...
+
+    def refitted(self, data: Dataset, positions: IntArray) -> "Player":
+        """The same method, having learned from just these rows."""
+        ...
+
+
+@dataclass(frozen=True, eq=False)
+class IntervalPlayer:
+    """A regressor and its shape. If the shape follows the row, it is learned again by `learner` on `rows`."""
+
+    trainer: Trainer
+    model: Any
+    shape: IntervalShape
+    learner: ShapeLearner | None = None
+    rows: FittedRows | None = None
+
+    def scores(self, rows: Dataset, positions: IntArray) -> FloatArray:
+        location = self.shape.location_and_scales(rows.X, predict_numbers(self.model, rows.X))
+        return np.abs(signed_scores(location, rows.y))
+
+    def refitted(self, data: Dataset, positions: IntArray) -> "IntervalPlayer":
+        shape = self.shape
+        if isinstance(shape, LocalShape) and self.learner is not None and self.rows is not None:
+            shape = self.learner.learn(self.rows.among(positions))
+        return IntervalPlayer(self.trainer, self.trainer.fit(data.take(positions)), shape)
+
+
+@dataclass(frozen=True, eq=False)
+class SetPlayer:
+    """A classifier and its score."""
+
+    trainer: Trainer
+    model: Any
+    scorer: ClassScorer
+
+    def scores(self, rows: Dataset, positions: IntArray) -> FloatArray:
+        return self.scorer.own_scores(self.scorer.probabilities(self.model, rows.X), rows.X, rows.y)
+
+    def refitted(self, data: Dataset, positions: IntArray) -> "SetPlayer":
+        return replace(self, model=self.trainer.fit(data.take(positions)))
+
+
+@dataclass(frozen=True, eq=False)
+class FoldPlayer:
+    """The models of CV+, each of which scores the rows that it left out."""
+
+    trainer: Trainer
+    models: list[Any]
+    row_folds: IntArray
+
+    def scores(self, rows: Dataset, positions: IntArray) -> FloatArray:
+        folds, prediction = self.row_folds[positions], np.empty(len(rows))
+        for fold in np.unique(folds):
+            own = np.flatnonzero(folds == fold)
+            prediction[own] = predict_numbers(self.models[fold], take_rows(rows.X, own))
+        return np.asarray(np.abs(rows.y - prediction))
+
+    def refitted(self, data: Dataset, positions: IntArray) -> IntervalPlayer:
+        return IntervalPlayer(self.trainer, self.trainer.fit(data.take(positions)), Absolute())
