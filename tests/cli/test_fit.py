@@ -160,6 +160,12 @@ def test_bounds_tails_weights_and_sizes_reach_the_estimator(tmp_path):
     assert result["levels"][0]["coverage_range"][0] >= 0.85
 
 
+@pytest.mark.parametrize("name", ["rownames", "Row Number", "Unnamed: 0"])
+def test_exported_row_numbers_are_no_input(tmp_path, name):
+    rows = sales(100).sort_values("price").assign(**{name: range(100)})
+    assert fit(rows, tmp_path, *QUICK)[1]["identifiers"] == [name]
+
+
 def test_the_table_is_commented_on(tmp_path):
     rows = sales(100).assign(id=range(100), who=[f"p{n}" for n in range(100)], visit=range(100), blank="")
     rows.loc[:2, "price"], rows.loc[5:9, "size"] = np.nan, -999

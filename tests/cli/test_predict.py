@@ -37,7 +37,7 @@ def test_columns_are_read_by_name_and_copied_as_they_were(model, tmp_path):
     np.testing.assert_array_equal(
         result.table[["lower", "upper"]], tightsplit.load(model).predict_interval(X)
     )
-    assert "2 rows have a category of 'shop' that training saw at most once: '999'." in result.err
+    assert "2 rows have a category of 'shop' that training saw once or never: '999'." in result.err
     assert run("predict", model, data, "-o", tmp_path / "o", "--json").json["unseen_categories"] == {
         "shop": 2
     }

@@ -136,7 +136,7 @@ def test_new_customers_are_widened_for_and_known_ones_are_not(kind):
     assert_covers(coverages, most=0.95)
     assert_array_equal(model.regions(X, [0.9]), without_allowances(model, X))
     assert set(model.unfamiliar(new)) >= {"'field' has a value that is new to the model (widened)"}
-    assert "new values of 'field', pass that column as groups" in model.summary()
+    assert "'field' names a customer or the like, pass that column as groups" in model.summary()
 
 
 def test_customers_that_go_by_numbers_too():
@@ -418,3 +418,90 @@ def test_a_frozen_model_that_saw_the_rows_is_caught_and_an_honest_one_is_not(tre
     with warnings.catch_warnings(action="error"):
         for seed, n_rows in enumerate([20, 100, 600, 3000] * 3, start=1):
             model.fit(*curved_data(n_rows, seed))
+
+
+@pytest.mark.parametrize("clock", ["year", "rising"])
+def test_a_number_can_be_the_date(clock):
+    def table(periods):
+        period = np.repeat(periods, 80)
+        period = rng.permutation(period) if clock == "year" else period
+        X = np.column_stack([rng.normal(size=len(period)), period + 2000 * (clock == "year")])
+        return X, X[:, 0] + 2 * period + rng.normal(size=len(period))
+
+    rng = np.random.default_rng(0)
+    past, future = table(range(10)), table([10, 11])
+    model = ConformalRegressor(HistGradientBoostingRegressor(), interval_shape="absolute", random_state=0)
+    model.fit(*past)
+    assert metrics.coverage(future[1], without_allowances(model, future[0])[:, :, 0]) < 0.5
+    assert coverage(model, *future) == pytest.approx(0.9, abs=STANDARD_ERRORS * np.sqrt(0.09 * 3 / 160))
+    assert set(model.unfamiliar(past[0])) == {""}
+
+
+@pytest.mark.parametrize(("effect", "widened"), [(0.5, False), (4, True)])
+def test_a_long_tail_of_names_is_widened_for_only_if_it_matters(effect, widened):
+    rng = np.random.default_rng(0)
+    street = np.append(rng.integers(40, size=2850), 40 + np.arange(150))
+    X = pd.DataFrame({"size": rng.normal(size=3000), "street": [f"s{number}" for number in street]})
+    y = X["size"] + effect * rng.normal(size=190)[street] + rng.normal(size=3000)
+    model = ConformalRegressor(table_pipeline(Ridge()), interval_shape="absolute", split=0.6, random_state=0)
+    assert (("new", 1) in model.fit(X, y).allowances_.widened) == widened
+
+
+@pytest.mark.parametrize("source", ["label", "moment"])
+def test_a_column_that_says_where_a_copy_came_from_does_not_hide_it(source):
+    X, y = linear_data(200)
+    came_from = np.repeat(["jan", "feb"], 200) if source == "label" else np.random.default_rng(0).random(400)
+    table = pd.DataFrame(np.tile(X, (2, 1))).add_prefix("x").assign(source=came_from)
+    assert_array_equal(distinct_records(table, np.tile(y, 2)), np.arange(200))
+
+
+def test_periods_of_one_person_are_no_copies_if_the_period_bears_on_the_target():
+    X, _ = linear_data(200)
+    table = pd.DataFrame(np.repeat(X, 5, axis=0)).add_prefix("x").assign(period=np.tile(range(5), 200))
+    event = (table.period == 4) & (table.x0 > 1)
+    assert event.any()
+    assert distinct_records(table, event.to_numpy()) is None
+
+
+def test_a_few_numbered_customers_are_found_behind_growth_and_are_no_date():
+    rng = np.random.default_rng(0)
+    who, age = np.repeat(np.arange(25), 12), np.tile(np.arange(12.0), 25)
+    y = 5 * age + 3 * rng.normal(size=25)[who] + rng.normal(size=300)
+    model = ConformalRegressor(random_state=0).fit(pd.DataFrame({"age": age, "who": who}), y)
+    assert (model.allowances_.entity, model.allowances_.familiar.date) == (1, None)
+
+
+def test_a_learned_shape_does_not_guess_for_a_new_customer():
+    rng = np.random.default_rng(0)
+    X, y, _ = customers(rng, 25, 30)
+    model = ConformalRegressor(interval_shape="recentred", random_state=0).fit(X, y + X["size"] ** 2)
+    new = customers(rng, 50, 1, first=100)[0]
+    prediction = model.predict(new)
+    assert_allclose(model.shape_.location_and_scales(new, prediction)[0], prediction)
+    assert not np.allclose(model.shape_.location_and_scales(X, model.predict(X))[0], model.predict(X))
+
+
+def test_each_class_gets_its_own_allowance():
+    rng = np.random.default_rng(0)
+    y = rng.random(12_000) < 0.25
+    X = pd.DataFrame({"tell": 3.0 * y + rng.normal(size=12_000), "hint": y + rng.normal(size=12_000)})
+    classifier = table_pipeline(LogisticRegression(), standardise=True)
+    model = ConformalClassifier(classifier, per_class=True, split=0.5, random_state=0).fit(X[:2000], y[:2000])
+    new = X[2000:].assign(tell=np.nan)
+    covered = model.covers(new, y[2000:], [0.9])[:, 0]
+    # The rehearsal has about 100 rows of the rarer class. The other may be covered more, by its own
+    # threshold.
+    assert covered[y[2000:]].mean() == pytest.approx(0.9, abs=STANDARD_ERRORS * np.sqrt(0.09 / 100))
+    assert 0.9 - STANDARD_ERRORS * np.sqrt(0.09 / 300) < covered[~y[2000:]].mean() < 0.99
+    assert_array_equal(model.predict_p_values(new) > 0.1, model.predict_set(new))
+
+
+def test_later_rows_and_small_units_are_named_though_nothing_is_widened():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"area": rng.lognormal(7, 0.4, 600), "year": rng.integers(2000, 2020, 600)})
+    X["constant"] = 0.998
+    model = ConformalRegressor(Ridge(), interval_shape="absolute", random_state=0)
+    model.fit(X, X.area + rng.normal(size=600))
+    assert np.mean(model.unfamiliar(X) != "") <= 0.02
+    assert all("'year' is later" in reason for reason in model.unfamiliar(X.assign(year=2020)))
+    assert np.mean(model.unfamiliar(X.assign(area=X.area / 10.76)) != "") > 0.9

@@ -74,3 +74,10 @@ def test_a_model_that_is_its_rows_says_so():
         "made of its training rows"
         in ConformalRegressor(KNeighborsRegressor()).fit(*curved_data(60)).summary()
     )
+
+
+def test_no_cut_point_is_the_target_of_a_category_seen_twice():
+    y = np.random.default_rng(0).lognormal(10, 1, 240)
+    X = pd.DataFrame({"agent": [f"a{number // 2}" for number in range(240)]})
+    model = CrossConformalRegressor(cv=2, random_state=0).fit(X, y)
+    assert not np.isin(y, numbers_in(model)).any()

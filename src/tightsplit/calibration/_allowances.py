@@ -4,10 +4,10 @@ Widening can only raise coverage, so the guarantee stands, and familiar rows pay
 rows it is a measured allowance and no theorem.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,108 +16,67 @@ from .._errors import Setting, quoted
 from ..columns._description import InputColumns
 from ..columns._familiar import FamiliarValues, Trait, in_words
 from ..core._arrays import BoolArray, FloatArray
-from ..core._ranks import least_calibration_size
 from ..core._rows import Rows, count_rows
-from ..core._smoothing import smooth_quantile
 from ..core._state import saved_as
 
 _LEAST_STRETCH = 1.05
-_LEAST_SHORTFALL = 0.01
-_STANDARD_ERRORS = 1.5
+_LEAST_OF_A_CLASS = 9
 _TRAITS_SHOWN = 4
 
 
-class Rehearsed(NamedTuple):
-    """The scores of familiar rows and of rows with a trait, under one model that saw neither.
+class Floor(NamedTuple):
+    """For these rows and classes, the threshold is at least the quantile of these sorted scores."""
 
-    If they are `paired`, they are the same rows before and after a column was altered.
-    """
-
-    trait: Trait
-    familiar: FloatArray
-    unfamiliar: FloatArray
-    paired: bool
-
-    def is_worse(self, level: float) -> bool:
-        """Whether the rows with the trait are covered less often, by more than chance."""
-        if min(len(self.familiar), len(self.unfamiliar)) < least_calibration_size(min(level, 0.9)):
-            return False
-        usual = smooth_quantile(np.sort(self.familiar), level)
-        shortfall = np.mean(self.unfamiliar > usual) - np.mean(self.familiar > usual)
-        if self.paired:
-            return bool(shortfall > _LEAST_SHORTFALL)
-        inverse_size = 1 / len(self.familiar) + 1 / len(self.unfamiliar)
-        # Comparing all the scores sees a general rise sooner than counting the few misses does.
-        lead = np.searchsorted(np.sort(self.familiar), self.unfamiliar).mean() / len(self.familiar) - 0.5
-        evidence = max(shortfall / (level * (1 - level)) ** 0.5, lead * 12**0.5) / inverse_size**0.5
-        return bool(shortfall > _LEAST_SHORTFALL and evidence > _STANDARD_ERRORS)
-
-    def stretch(self, level: float) -> float:
-        """How many times wider those rows' intervals must be to reach the level."""
-        usual, needed = (
-            smooth_quantile(np.sort(scores), level) for scores in (self.familiar, self.unfamiliar)
-        )
-        return needed / usual if usual > 0 else 1.0
+    rows: BoolArray
+    classes: BoolArray
+    scores: FloatArray
 
 
-@saved_as("Allowances", "familiar stretches scores entity")
+@saved_as("Allowances", "familiar stretches typical_scale scores labels entity")
 @dataclass(frozen=True, eq=False)
 class Allowances:
     """Which rows are unfamiliar, and what each kind of them needed in rehearsal.
 
     Attributes:
         familiar: Tells the traits of new rows.
-        stretches: For intervals: how many times wider a row with each trait gets.
+        stretches: For intervals: how many times wider a row with each trait gets, if its scale is typical.
+        typical_scale: The mean scale of the shape. The same amount is added to every row's, as variances add,
+            since a shape's narrow rows are the ones that it is most wrong about.
         scores: For sets: the sorted scores of rows with each trait, whose quantile is their least threshold.
+        labels: With coverage per class, the class of each of those scores.
         entity: The position of the column that was rehearsed as a customer, if any.
     """
 
     familiar: FamiliarValues
     stretches: dict[Trait, float] = field(default_factory=dict)
+    typical_scale: float = 1.0
     scores: dict[Trait, FloatArray] = field(default_factory=dict, repr=False)
+    labels: dict[Trait, NDArray[Any]] = field(default_factory=dict, repr=False)
     entity: int | None = None
-
-    @classmethod
-    def of(
-        cls,
-        familiar: FamiliarValues,
-        rehearsals: Iterable[Rehearsed],
-        level: float,
-        entity: int | None,
-        *,
-        sets: bool,
-    ) -> Self:
-        """What these rehearsals call for. Of two for one trait, the worse counts."""
-        worse = sorted(
-            (each for each in rehearsals if each.is_worse(level)), key=lambda each: each.stretch(level)
-        )
-        if sets:
-            return cls(
-                familiar, scores={each.trait: np.sort(each.unfamiliar) for each in worse}, entity=entity
-            )
-        stretches = {each.trait: each.stretch(level) for each in worse}
-        return cls(
-            familiar,
-            {trait: stretch for trait, stretch in stretches.items() if stretch >= _LEAST_STRETCH},
-            entity=entity,
-        )
 
     @cached_property
     def widened(self) -> list[Trait]:
         """The traits that answers are widened for."""
         return [*self.stretches, *self.scores]
 
-    def stretch(self, columns: InputColumns, X: Rows) -> FloatArray | None:
-        """How many times wider each row gets; None if none does. Several traits add as variances do."""
+    def added_variance(self, columns: InputColumns, X: Rows) -> FloatArray | None:
+        """What each row adds to the squares of its scales; None if no row adds any."""
         found = self.familiar.rows_with(columns, X, self.stretches) if self.stretches else {}
         if not found:
             return None
-        return np.sqrt(1 + sum(rows * (self.stretches[trait] ** 2 - 1) for trait, rows in found.items()))
+        added = sum(rows * (self.stretches[trait] ** 2 - 1) for trait, rows in found.items())
+        return np.asarray(added * self.typical_scale**2)
 
-    def rehearsed_scores(self, columns: InputColumns, X: Rows) -> list[tuple[BoolArray, FloatArray]]:
-        """For each trait that sets are widened for and some rows have: those rows, and its sorted scores."""
+    def floors(self, columns: InputColumns, X: Rows, classes: NDArray[Any]) -> Iterator[Floor]:
+        """Those of the traits that sets are widened for and some rows have."""
         found = self.familiar.rows_with(columns, X, self.scores) if self.scores else {}
-        return [(rows, self.scores[trait]) for trait, rows in found.items()]
+        for trait, rows in found.items():
+            scores, pooled = self.scores[trait], np.ones(len(classes), dtype=bool)
+            for column, label in enumerate(classes if trait in self.labels else ()):
+                if len(own := scores[self.labels[trait] == label]) >= _LEAST_OF_A_CLASS:
+                    pooled[column] = False
+                    yield Floor(rows, np.arange(len(classes)) == column, own)
+            yield Floor(rows, pooled, scores)
 
     def reasons(self, columns: InputColumns, X: Rows) -> NDArray[Any]:
         """For each row, what is unfamiliar about it; an empty string if nothing is."""
@@ -137,39 +96,42 @@ class Allowances:
             self,
             stretches={trait: value for trait, value in self.stretches.items() if trait not in usual},
             scores={trait: value for trait, value in self.scores.items() if trait not in usual},
+            labels={trait: value for trait, value in self.labels.items() if trait not in usual},
         )
 
     def sentences(self, columns: InputColumns) -> list[str]:
         """What was found, and the way to a guarantee."""
-        if not self.widened:
-            return []
-        worst = sorted(self.widened, key=lambda trait: (trait[0] == "blank", -self.stretches.get(trait, 0)))
-        cases = [
-            in_words(columns, trait)
-            + (f" ({self.stretches[trait]:.1f} times)" if trait in self.stretches else "")
-            for trait in worst[:_TRAITS_SHOWN]
-        ]
-        more = f"; and in {len(worst) - len(cases):,} more cases" if len(worst) > len(cases) else ""
-        lines = [
-            f"A row gets a {'larger set' if self.scores else 'wider interval'} where "
-            f"{'; '.join(cases)}{more}. That is what such rows needed in a rehearsal: a measured allowance, "
-            "and no guarantee."
-        ]
+        lines = [self._what_is_widened(columns)] if self.widened else []
         if self.entity is not None and ("new", self.entity) in self.widened:
             name = quoted(columns.name_of(self.entity))
-            lines.append(f"For a guarantee on new values of {name}, pass that column as {Setting('groups')}.")
-        if any(kind == "later" for kind, _ in self.widened):
             lines.append(
-                "For a long-run guarantee on later dates, put the rows in time order and use "
-                f"{Setting('OnlineConformalRegressor')}."
-                if self.stretches
-                else "Rows in time order have no guarantee: recalibrate as labels arrive."
+                f"If {name} names a customer or the like, pass that column as {Setting('groups')} for a "
+                "guarantee on new ones."
+            )
+        if self.familiar.date is not None:
+            lines.append(
+                f"Rows whose {quoted(columns.name_of(self.familiar.date))} is later than these have no "
+                "guarantee. Recalibrate as their labels arrive"
+                + (
+                    f", or put the rows in time order and use {Setting('OnlineConformalRegressor')}."
+                    if self.stretches
+                    else "."
+                )
             )
         return lines
 
+    def _what_is_widened(self, columns: InputColumns) -> str:
+        def precedence(trait: Trait) -> tuple[bool, bool, float]:
+            refitted = trait in (("new", self.entity), ("later", self.familiar.date))
+            return not refitted, trait[0] == "new", -self.stretches.get(trait, 0)
 
-def stretched(bounds: FloatArray, centre: FloatArray, stretch: FloatArray) -> FloatArray:
-    """Bounds of shape (2, levels, rows), moved away from each row's centre. They never move inward."""
-    with np.errstate(invalid="ignore"):
-        moved = np.where(stretch > 1, centre + stretch * (bounds - centre), bounds)
-    return np.array([np.minimum(moved[0], bounds[0]), np.maximum(moved[1], bounds[1])])
+        cases = [
+            in_words(columns, trait) + (f" ({self.stretches[trait]:,.1f} times)" if self.stretches else "")
+            for trait in sorted(self.widened, key=precedence)[:_TRAITS_SHOWN]
+        ]
+        if more := len(self.widened) - len(cases):
+            cases.append(f"and in {more:,} more {'case' if more == 1 else 'cases'}")
+        return (
+            f"A row gets a {'larger set' if self.scores else 'wider interval'} where {'; '.join(cases)}. "
+            "That is what such rows needed in a rehearsal: a measured allowance, and no guarantee."
+        )

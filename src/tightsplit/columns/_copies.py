@@ -27,21 +27,31 @@ _ALWAYS_BY_CHANCE = 2
 _COMMON_RECORD = 10
 _ROWS_GLANCED_AT = 5_000
 _MOST_ROWS_COMPARED = 50_000
+_LEAST_SHARE_MASKED = 0.05
+_MOST_CONFLICTS = 0.01
 
 
 def distinct_records(X: Rows, y: NDArray[Any], others: Sequence[Any] = ()) -> IntArray | None:
     """The positions of the rows that are no copy of an earlier one; None if that is all of them.
 
     Args:
-        X: Anything that a model takes. A column that numbers the rows does not tell them apart.
+        X: Anything that a model takes. A column that numbers the rows, or one that only says where a
+            copy came from, does not tell them apart.
         y: The targets.
         others: Further arrays with an entry a row, in which copies must agree too.
     """
-    rng, n_rows = np.random.default_rng(0), len(y)
-    glance = _some(n_rows, max(_ROWS_GLANCED_AT, 20 * isqrt(n_rows)), rng)
+    glance = _some(len(y), max(_ROWS_GLANCED_AT, 20 * isqrt(len(y))))
     if len(pd.unique(y[glance])) == len(glance):
         return None
     X = _without_row_numbers(X, glance)
+    if (masking := _masking_column(X, y, glance)) is not None:
+        rest = take_columns(X, [at for at in range(np.shape(X)[1]) if at != masking])
+        if (records := _first_of_each(rest, y, others, glance)) is not None:
+            return records
+    return _first_of_each(X, y, others, glance)
+
+
+def _first_of_each(X: Rows, y: NDArray[Any], others: Sequence[Any], glance: IntArray) -> IntArray | None:
     if len(pd.unique(_hashes([X, y, *others], glance))) == len(glance):
         return None
     records = pd.factorize(_hashes([X, y, *others], None))[0]
@@ -52,7 +62,7 @@ def distinct_records(X: Rows, y: NDArray[Any], others: Sequence[Any] = ()) -> In
     if len(counts) < _LEAST_RECORDS or not repeats:
         return None
     rows = np.flatnonzero(~common[records])
-    compared = rows[_some(len(rows), _MOST_ROWS_COMPARED, rng)]
+    compared = rows[_some(len(rows), _MOST_ROWS_COMPARED)]
     codes = [codes for part in (X, y, *others) for codes in _column_codes(take_rows(part, compared))]
     by_chance = _pairs_by_chance(codes, records[compared]) * (len(rows) / len(compared)) ** 2
     if repeats <= _BEYOND_CHANCE * (by_chance + by_chance**0.5) + _ALWAYS_BY_CHANCE:
@@ -63,8 +73,10 @@ def distinct_records(X: Rows, y: NDArray[Any], others: Sequence[Any] = ()) -> In
     return _confirmed(kept, records, [X, y, *others])
 
 
-def _some(n_rows: int, most: int, rng: np.random.Generator) -> IntArray:
-    return np.arange(n_rows) if n_rows <= most else rng.choice(n_rows, most, replace=False)
+def _some(n_rows: int, most: int) -> IntArray:
+    return (
+        np.arange(n_rows) if n_rows <= most else np.random.default_rng(0).choice(n_rows, most, replace=False)
+    )
 
 
 def _without_row_numbers(X: Rows, rows: IntArray) -> Rows:
@@ -77,6 +89,24 @@ def _without_row_numbers(X: Rows, rows: IntArray) -> Rows:
         if not is_identifier(name, kind_of(column, storage_of(column)), column) and not counts_rows(column)
     ]
     return X if len(kept) in (0, frame.shape[1]) else cast(Rows, take_columns(X, kept))
+
+
+def _masking_column(X: Rows, y: NDArray[Any], rows: IntArray) -> int | None:
+    """The one column, such as the time of an import, in which many otherwise equal rows differ.
+
+    It must have no bearing on the target: rows that agree in the other inputs agree in that too.
+    """
+    if column_labels(X) is None or np.shape(X)[1] < 3:
+        return None
+    frame, target = as_frame(take_rows(X, rows)), row_hashes(y[rows], 0)
+    words = [row_hashes(np.asarray(column), seed) for seed, (_, column) in enumerate(frame.items(), 1)]
+    inputs = reduce(np.add, words)
+    records = [len(pd.unique(inputs - own + target)) for own in words]
+    masking = int(np.argmin(records))
+    hidden = len(pd.unique(inputs + target)) - records[masking]
+    conflicts = records[masking] - len(pd.unique(inputs - words[masking]))
+    many = hidden > _LEAST_SHARE_MASKED * len(rows) ** 2 / len(y)
+    return masking if many and conflicts <= _MOST_CONFLICTS * hidden else None
 
 
 def _hashes(parts: list[Any], rows: IntArray | None) -> Words:

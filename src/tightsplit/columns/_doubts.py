@@ -12,7 +12,8 @@ from ._kinds import factorized
 
 _LEAST_ROWS_FOR_IDENTIFIER = 10
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|key|idx)$|^id[\W_]|^(index|row|no\.?|nr\.?|#|serial|column_1)$|^unnamed)"
+    r"(?i:(^|[\W_])(id|uuid|key|idx)$|^id[\W_]|^unnamed"
+    r"|^(index|row[\W_]?(names?|number|id|no)?|no\.?|nr\.?|#|serial|column_1)$)"
     r"|[a-z]I[Dd]$"
 )
 _DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datum|day|timestamp)($|[\W_]))|[a-z]Date$")

@@ -153,6 +153,9 @@ class TableEncoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
                 # Too few rows with a gap would give their targets away, so a gap then gets the overall mean.
                 gap = GAP if np.isnan(codes[:, source]).sum() >= FREQUENT else count
                 tables[source] = encoder.transform(np.append(np.arange(count), gap)[:, None])
+                if not self.classify:
+                    for means in (cross_fitted[-1], tables[source]):
+                        _shrink_bare_targets(means, np.asarray(y, dtype=np.float64))
         return tables, cross_fitted
 
     def _as_categories(self, codes: FloatArray) -> pd.DataFrame:
@@ -163,6 +166,12 @@ class TableEncoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
                 known = np.nan_to_num(codes[:, source], nan=gap).astype(np.int64)
                 frame.isetitem(source, pd.Categorical.from_codes(known, range(count + (gap == count))))
         return frame
+
+
+def _shrink_bare_targets(means: FloatArray, y: FloatArray) -> None:
+    """The encoder does not shrink a mean of one target, which a tree could then keep as a cut point."""
+    bare = np.isin(means, y)
+    means[bare] += np.random.default_rng(0).uniform(0.02, 0.1, bare.sum()) * (y.mean() - means[bare])
 
 
 def _names(columns: InputColumns) -> list[str]:

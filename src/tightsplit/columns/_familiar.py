@@ -37,7 +37,7 @@ class FamiliarValues:
         closed: The categories in which ordinary rows next to never bring a new value.
         codes: For a column of numbers that stand for customers or the like, its `values_to_keep`.
         date: The column that says how late a row is, if any.
-        last: Its last date, in days.
+        last: Its last value; of a date, in days.
     """
 
     low: FloatArray = field(repr=False)
@@ -64,7 +64,8 @@ class FamiliarValues:
 
     def traits(self) -> list[Trait]:
         """Those that are worth naming even if nothing is widened for them."""
-        return [*(("blank", at) for at in self.complete), *(("new", at) for at in self.closed)]
+        later: list[Trait] = [] if self.date is None else [("later", self.date)]
+        return [*(("blank", at) for at in self.complete), *(("new", at) for at in self.closed), *later]
 
     def rows_with(self, columns: InputColumns, X: Rows, traits: Iterable[Trait]) -> dict[Trait, BoolArray]:
         """The rows that have each of these traits, where any does."""
@@ -81,7 +82,7 @@ class FamiliarValues:
             frame = as_frame(part) if frame is None else frame
             values = frame.iloc[:, place]
             if kind == "later":
-                rows = as_numbers(values, "date") > self.last
+                rows = as_numbers(values, columns.kinds[position]) > self.last
             elif position in self.codes:
                 rows = np.isnan(codes_among(values, self._code_sets[position])) & ~gaps[:, place]
             else:
@@ -108,27 +109,37 @@ def _gaps(part: Any) -> BoolArray:
 
 
 def _fences(codes: FloatArray, is_number: BoolArray) -> tuple[FloatArray, FloatArray]:
-    """Ends beyond which few ordinary rows lie, in all the columns together.
-
-    They stand some tail lengths beyond the second most extreme values, so one slip in training does not move
-    them. It is the least number by which few of these rows would have been outside the ends of the others.
-    """
+    """The ends of what is ordinary. Positive numbers can be far too small, as in a larger unit, by ratio."""
     ordered, counts = np.sort(codes, axis=0), np.count_nonzero(~np.isnan(codes), axis=0)
     usable = is_number & (counts >= _LEAST_ROWS)
     if not usable.any():
         return np.full(len(usable), -np.inf), np.full(len(usable), np.inf)
     ranks = np.array(np.broadcast_arrays(0, 1, 2, np.maximum(counts // 4, 3)))
     places = np.arange(len(usable))
-    # Both ends, with the lower one mirrored: the three outermost values, and the quartile.
-    ends = np.stack([-ordered[ranks, places], ordered[np.maximum(counts - 1 - ranks, 0), places]], axis=1)
-    first, second, third, quartile = ends
+    lowest, highest = ordered[ranks, places], ordered[np.maximum(counts - 1 - ranks, 0), places]
     with np.errstate(all="ignore"):
-        span = np.where(second.sum(axis=0) > 0, second.sum(axis=0), first.sum(axis=0))
-        tail, inner = (np.where(end > quartile, end - quartile, span) for end in (second, third))
-        beyond = np.nan_to_num((first - third) / inner)[:, usable]
-        allowed = max(int(_SHARE_CALLED_FAR * len(codes)), 1)
-        tails = np.sort(beyond, axis=None)[::-1][allowed : allowed + 1].sum()
-        low, high = np.where(usable, second + np.maximum(tails * tail, _LEAST_MARGIN * span), np.inf)
+        low, high = _beyond_the_tails(lowest, highest, usable, len(codes))
+        if (positive := usable & (lowest[0] > 0) & (lowest[0] < highest[0])).any():
+            by_ratio = np.exp(_beyond_the_tails(np.log(lowest), np.log(highest), positive, len(codes))[0])
+            low = np.where(positive, np.maximum(low, by_ratio), low)
+    return low, high
+
+
+def _beyond_the_tails(
+    lowest: FloatArray, highest: FloatArray, usable: BoolArray, n_rows: int
+) -> tuple[FloatArray, FloatArray]:
+    """Ends beyond which few rows lie, from the three outermost values and the quartile on each side.
+
+    They stand some tail lengths beyond the second most extreme values, so one slip in training does not move
+    them. It is the least number by which few of these rows would have been outside the ends of the others.
+    """
+    first, second, third, quartile = np.stack([-lowest, highest], axis=1)
+    span = np.where(second.sum(axis=0) > 0, second.sum(axis=0), first.sum(axis=0))
+    tail, inner = (np.where(end > quartile, end - quartile, span) for end in (second, third))
+    beyond = np.nan_to_num((first - third) / inner)[:, usable]
+    allowed = max(int(_SHARE_CALLED_FAR * n_rows), 1)
+    tails = np.sort(beyond, axis=None)[::-1][allowed : allowed + 1].sum()
+    low, high = np.where(usable, second + np.maximum(tails * tail, _LEAST_MARGIN * span), np.inf)
     return -low, high
 
 
@@ -141,7 +152,7 @@ def in_words(columns: InputColumns, trait: Trait) -> str:
         + {
             "blank": " is blank, unlike in training",
             "new": " has a value that is new to the model",
-            "later": " is after the last date in training",
+            "later": " is later than in any training row",
             "far": " is far outside the training rows",
         }[kind]
     )

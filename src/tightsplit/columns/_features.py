@@ -2,22 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from ..core._arrays import FloatArray, IntArray
+from ..core._arrays import BoolArray, FloatArray, IntArray
 from ..core._rows import Rows, as_rows, count_rows, is_sparse, take_rows
 from ..core._state import saved_as
 from ._description import InputColumns, moments
 from ._encoding import GAP, Encoding, standardise
-from ._frames import is_numeric_matrix
+from ._frames import as_frame, is_numeric_matrix
 from ._kinds import FREQUENT
 
 MOST_FEATURES = 100
 LARGEST_TO_SQUARE = 1e150
 _FARTHEST = 6.0
 _MOST_CATEGORIES = 32
+_MANY_CATEGORIES = 10
 _MOST_SPARSE_COLUMNS = 1_000
 _CELLS_A_BLOCK = 2_000_000
 # By their own spread, rare indicators would dominate every distance.
@@ -97,6 +99,22 @@ class Features:
             rows = slice(start, min(start + step, n_rows))
             block = X if n_rows <= step else take_rows(X, np.arange(rows.start, rows.stop))
             yield rows, standardise(self.encoding.values(block), self.centre, self.scale)
+
+    def strangers(self, X: Rows) -> BoolArray:
+        """The rows with a new value in a column of many categories, where training had no such rows."""
+        found, columns = np.zeros(count_rows(X), dtype=bool), self.encoding.columns
+        for source in self._closed_sources:
+            assert columns is not None
+            found |= np.isnan(
+                columns.column_codes(as_frame(columns.used_part(X)).iloc[:, source], columns.used[source])
+            )
+        return found
+
+    @cached_property
+    def _closed_sources(self) -> list[int]:
+        sources, matches = self.encoding.sources, self.encoding.matches
+        many = np.flatnonzero(np.bincount(sources[matches >= 0]) >= _MANY_CATEGORIES)
+        return [source for source in many.tolist() if source not in sources[matches == GAP]]
 
     def drawn_in(self, values: FloatArray) -> FloatArray:
         """Clip in place."""

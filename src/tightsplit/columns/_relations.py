@@ -16,9 +16,14 @@ from ._kinds import factorized
 
 _BINS = 8
 _LEAST_TEXT_VALUES = 20
-_LEAST_NUMBER_VALUES = 50
+_LEAST_NUMBER_VALUES = 12
+_LEAST_ROUGHNESS = 0.3
+_COLUMNS_ALLOWED_FOR = 3
+_ROWS_SCREENED = 1_000
 _LEAST_ROWS = 30
 _ALL_BUT_EQUAL = 0.995
+_LEAST_TIMES = 4
+_YEARS = (1800, 2100)
 
 
 def as_signal(y: NDArray[Any]) -> FloatArray:
@@ -33,48 +38,94 @@ def most_telling(codes: FloatArray, is_category: Sequence[bool], y: NDArray[Any]
     """The places of the columns, from that which explains most of the target by itself."""
     signal, explained = as_signal(y), []
     for column, category in zip(codes.T, is_category, strict=True):
-        cells = column if category else np.floor(rankdata(column, nan_policy="omit") * _BINS / (len(y) + 1))
-        cells = pd.factorize(cells, use_na_sentinel=False)[0]
+        cells = _cells(column, category)
         counts, sums = np.bincount(cells), np.bincount(cells, signal - signal.mean())
         explained.append((sums**2 / counts).sum() - len(counts) * signal.var())
     return np.argsort(-np.array(explained), kind="stable")
 
 
-def recurring_entity(columns: InputColumns, X: Rows, y: NDArray[Any]) -> int | None:
+def _cells(column: FloatArray, is_category: bool) -> IntArray:
+    cells = (
+        column if is_category else np.floor(rankdata(column, nan_policy="omit") * _BINS / (len(column) + 1))
+    )
+    return np.asarray(pd.factorize(cells, use_na_sentinel=False)[0])
+
+
+def _cell_means(cells: IntArray, signal: FloatArray) -> FloatArray:
+    return np.asarray(np.bincount(cells, signal) / np.bincount(cells))
+
+
+def recurring_entity(columns: InputColumns, X: Rows, y: NDArray[Any], apart_from: int | None) -> int | None:
     """The position of the column that most looks like a customer: many values, each with its own level.
 
     Numbers count only if they are whole and even neighbouring values differ clearly, as no measurement does.
     """
-    signal, best, found = None, 0.0, None
-    for position, values in _many_valued(columns, X):
-        signal = as_signal(y) if signal is None else signal
-        is_text = columns.kinds[position] == "category"
-        cells = (
-            factorized(values)[0] + 1 if is_text else np.unique(np.asarray(values), return_inverse=True)[1]
-        )
-        cells = np.unique(cells, return_inverse=True)[1]
-        counts = np.bincount(cells)
-        if len(counts) < (_LEAST_TEXT_VALUES if is_text else _LEAST_NUMBER_VALUES) or len(counts) > 0.8 * len(
-            y
-        ):
-            continue
-        means = np.bincount(cells, signal) / counts
-        within = ((signal - means[cells]) ** 2).sum() / (len(y) - len(counts))
+    if not (candidates := {at: cells for at, cells in _many_valued(columns, X) if at != apart_from}):
+        return None
+    signal, telling, contrasts = as_signal(y), _telling_cells(columns, X, y), {}
+    for position, cells in candidates.items():
+        # What other columns explain within one customer, such as growth with age, would hide the levels.
+        rest = signal
+        for other in (other for at, other in telling.items() if at != position):
+            rest = rest - _cell_means(other, rest - _cell_means(cells, rest)[cells])[other]
+        counts, means = np.bincount(cells), _cell_means(cells, rest)
+        within = ((rest - means[cells]) ** 2).sum() / (len(y) - len(counts))
         contrast = np.mean(np.diff(means) ** 2 / (1 / counts[1:] + 1 / counts[:-1])) / max(within, 1e-12)
-        is_code = contrast > 1.5 + 6 / len(counts) ** 0.5 and np.count_nonzero(counts == 1) < 0.05 * len(y)
-        if (is_text or is_code) and contrast > best:
-            best, found = float(contrast), position
-    return found
+        is_code = (
+            contrast > 1.5 + 6 / len(counts) ** 0.5
+            and np.count_nonzero(counts == 1) < 0.05 * len(y)
+            and np.mean(np.diff(means) ** 2) > _LEAST_ROUGHNESS * 2 * means.var()
+        )
+        if is_code or columns.kinds[position] == "category":
+            contrasts[position] = float(contrast)
+    return max(contrasts, key=contrasts.__getitem__, default=None)
 
 
-def _many_valued(columns: InputColumns, X: Rows) -> Iterator[tuple[int, pd.Series]]:
+def _telling_cells(columns: InputColumns, X: Rows, y: NDArray[Any]) -> dict[int, IntArray]:
+    """The few columns of numbers that tell most of the target, in bins, by their positions."""
+    places = [place for place, at in enumerate(columns.used) if columns.kinds[at] != "category"]
+    codes = columns.codes(X)[:, places]
+    order = most_telling(codes[:_ROWS_SCREENED], [False] * len(places), y[:_ROWS_SCREENED])
+    return {columns.used[places[at]]: _cells(codes[:, at], False) for at in order[:_COLUMNS_ALLOWED_FOR]}
+
+
+def _many_valued(columns: InputColumns, X: Rows) -> Iterator[tuple[int, IntArray]]:
+    """Each column of many recurring categories or whole numbers, and the place of each row's value."""
     frame = as_frame(X)
     for position in columns.used:
         values, kind = frame.iloc[:, position], columns.kinds[position]
-        if kind == "category" or (
-            kind == "number" and values.dtype.kind in "fiu" and (values.iloc[:200] % 1 == 0).all()
-        ):
-            yield position, values
+        if kind == "category":
+            codes, least = factorized(values)[0], _LEAST_TEXT_VALUES
+        elif kind == "number" and values.dtype.kind in "fiu" and (values.iloc[:200] % 1 == 0).all():
+            codes, least = np.asarray(values), _LEAST_NUMBER_VALUES
+        else:
+            continue
+        distinct, cells = np.unique(codes, return_inverse=True)
+        if least <= len(distinct) <= 0.8 * len(values):
+            yield position, cells
+
+
+def latest_date(columns: InputColumns, codes: FloatArray) -> int | None:
+    """The position of the latest column of dates, so not one of birth; failing that, of years."""
+    known = _known_values(columns, codes, "date") or {
+        at: values
+        for at, values in _known_values(columns, codes, "number").items()
+        if _YEARS[0] <= values.min() < values.max() <= _YEARS[1] and (values % 1 == 0).all()
+    }
+    return max(known, key=lambda at: np.median(known[at]), default=None)
+
+
+def rising_numbers(columns: InputColumns, codes: FloatArray) -> Iterator[int]:
+    """The positions of whole numbers that only rise down these rows, as a period or a timestamp does."""
+    for position, values in _known_values(columns, codes, "number").items():
+        steps = np.diff(values)
+        if (steps >= 0).all() and np.count_nonzero(steps) >= _LEAST_TIMES and (values % 1 == 0).all():
+            yield position
+
+
+def _known_values(columns: InputColumns, codes: FloatArray, kind: str) -> dict[int, FloatArray]:
+    of_kind = (pair for pair in zip(columns.used, codes.T, strict=False) if columns.kinds[pair[0]] == kind)
+    return {at: known for at, values in of_kind if len(known := values[np.isfinite(values)])}
 
 
 def copies_of_target(columns: InputColumns, codes: FloatArray, y: NDArray[Any]) -> list[int]:

@@ -169,6 +169,5 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, ABC):  # type: ignor
         widened = [] if self.allowances_ is None else self.allowances_.sentences(self.inputs_)
         return [*widened, *self.findings_.sentences()]
 
-    def _stretch(self, rows: Rows) -> FloatArray | None:
-        """How many times wider each row's interval gets; None if none does."""
-        return None if self.allowances_ is None else self.allowances_.stretch(self.inputs_, rows)
+    def _added_variance(self, rows: Rows) -> FloatArray | None:
+        return None if self.allowances_ is None else self.allowances_.added_variance(self.inputs_, rows)

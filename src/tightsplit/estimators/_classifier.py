@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.dummy import DummyClassifier
 
+from ..calibration._allowances import Floor
 from ..calibration._step import Calibrated, calibrate_scores
 from ..core._arrays import BoolArray, FloatArray, require_length
 from ..core._calibration import widen
@@ -172,7 +173,10 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
             allowances = familiar_values(stage)
         else:
             allowances = rehearse(
-                SetPlayer(trainer, trained.model, scorer), stage, max(self.levels), sets=True
+                SetPlayer(trainer, trained.model, scorer, verdict.per_class),
+                stage,
+                max(self.levels),
+                sets=True,
             )
         findings = examine(trained.model, stage, verdict.remarks)
         self._keep(trained, plan, calibrated)
@@ -287,10 +291,10 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
         level = self.confidence_level if confidence_level is None else confidence_level
         upper = self.calibration_.thresholds(level, **self._cells(rows, strata, likelihood_ratio)).upper
         upper = upper.reshape(len(upper), -1, len(self.classes_) if self.per_class_ else 1)
-        for unfamiliar, scores in self._floors(rows):
+        for unfamiliar, classes, scores in self._floors(rows):
             ranks = [conformal_rank(len(scores), each) for each in as_levels(level)]
             least = widen(np.append(scores, np.inf)[np.array(ranks) - 1])[:, None, None]
-            upper = np.where(unfamiliar[:, None], np.maximum(upper, least), upper)
+            upper = np.where(np.outer(unfamiliar, classes), np.maximum(upper, least), upper)
         sets = self.scorer_.sets(chances, rows, upper)
         return sets[0] if is_single_level(level) else sets.transpose(1, 2, 0)
 
@@ -331,7 +335,8 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
         cdf = self.calibration_.cdf(np.vstack([np.full_like(just_below[:1], -np.inf), just_below]), **cells)
         p_values = np.round(1 - (cdf[1:] - cdf[0]), 13)  # so that 1/10 does not exceed 0.1
         p_values = p_values.T.reshape(scores.shape)
-        for unfamiliar, rehearsed in self._floors(rows):
+        for some_rows, classes, rehearsed in self._floors(rows):
+            unfamiliar = np.outer(some_rows, classes)
             better = np.searchsorted(rehearsed, widen(scores[unfamiliar], -1))
             p_values[unfamiliar] = np.maximum(
                 p_values[unfamiliar], np.round(1 - better / (len(rehearsed) + 1), 13)
@@ -379,12 +384,14 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
     def _takes_strata(self) -> bool:
         return self.stratified_
 
-    def _floors(self, rows: Rows) -> list[tuple[BoolArray, FloatArray]]:
-        """Rows whose thresholds are at least the quantiles of some other sorted scores, with those scores."""
-        floors = [] if self.allowances_ is None else self.allowances_.rehearsed_scores(self.inputs_, rows)
+    def _floors(self, rows: Rows) -> list[Floor]:
+        floors = (
+            [] if self.allowances_ is None else [*self.allowances_.floors(self.inputs_, rows, self.classes_)]
+        )
         if self.per_class_ and self.scorer_.fixed_draw is not None:
             # A common class's own threshold is low, which would leave whole cells of equal rows short.
-            floors.append((np.ones(count_rows(rows), dtype=bool), np.sort(self.calibration_.scores)))
+            everywhere = np.ones(count_rows(rows), dtype=bool), np.ones(len(self.classes_), dtype=bool)
+            floors.append(Floor(*everywhere, np.sort(self.calibration_.scores)))
         return floors
 
     def _unseen_share(self, rows: Dataset) -> float:

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from .._errors import InputError, Setting
-from ..calibration._allowances import stretched
 from ..calibration._guarantee import CrossGuarantee
 from ..columns._copies import copies_in_words
 from ..core._arrays import FloatArray, IntArray, finite_vector
@@ -28,6 +27,7 @@ from ..fitting._rehearsal import Stage, rehearse
 from ..fitting._trained import describe_inputs
 from ..fitting._training import Trainer, predict_numbers
 from ..learners._models import UsersModel
+from ..shapes._widening import stretched
 from ._base import ConformalEstimator
 from ._bounds import check_within, clip_to
 
@@ -236,10 +236,9 @@ class CrossConformalRegressor(RegressorMixin, ConformalEstimator):  # type: igno
         for fold, model in enumerate(self.estimators_):
             predictions[:, fold] = predict_numbers(model, X, rows=rows)
         bounds = cross_bounds(predictions, self.residuals_, self.folds_, level)
-        if (stretch := self._stretch(X)) is not None:
-            bounds = stretched(bounds.transpose(1, 2, 0), predictions.mean(axis=1), stretch).transpose(
-                2, 0, 1
-            )
+        if (added := self._added_variance(X)) is not None:
+            location = predictions.mean(axis=1), 1.0, 1.0
+            bounds = stretched(bounds.transpose(1, 2, 0), location, added).transpose(2, 0, 1)
         return clip_to(self.target_bounds_, bounds)
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from ..calibration._allowances import stretched
 from ..calibration._distribution import ScoreDistribution
 from ..calibration._step import Calibrated, calibrate_intervals
 from ..core._arrays import FloatArray, finite_vector, require_length
@@ -34,6 +33,7 @@ from ..shapes._constant import Absolute, Asymmetric
 from ..shapes._learned import Auto
 from ..shapes._names import resolve_shape
 from ..shapes._protocol import CentreAndScales, IntervalShape, ShapeLearner
+from ..shapes._widening import widened_bounds, with_wider_scales
 from ._bounds import check_within, clip_to
 from ._split_conformal import SplitConformal, calibration_rows, conditions_of, stage_of
 
@@ -272,7 +272,7 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         rows = self._new_rows(X, prediction)
         level = self.confidence_level if confidence_level is None else confidence_level
         thresholds = self.thresholds(rows, level, strata=strata, likelihood_ratio=likelihood_ratio)
-        bounds = self._bounds(rows, thresholds, prediction, self._stretch(rows))
+        bounds = self._bounds(rows, thresholds, prediction, self._added_variance(rows))
         return bounds[:, :, 0] if is_single_level(level) else bounds
 
     def regions(self, X: Rows | None, levels: Sequence[Level], **conditions: Any) -> FloatArray:
@@ -353,14 +353,15 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         return not isinstance(self.shape_, Absolute | Asymmetric)
 
     def _bounds(
-        self, rows: Rows, thresholds: Thresholds, given: ArrayLike | None, stretch: FloatArray | None = None
+        self, rows: Rows, thresholds: Thresholds, given: ArrayLike | None, added: FloatArray | None = None
     ) -> FloatArray:
         prediction = predict_numbers(self.estimator_, rows, given)
-        bounds = np.asarray(self.shape_.invert(rows, prediction, thresholds))
+        if added is None:
+            bounds = np.asarray(self.shape_.invert(rows, prediction, thresholds))
+        else:
+            bounds = widened_bounds(self.shape_, rows, prediction, thresholds, added)
         if slack := self.calibrated_.slack:
             bounds += np.array([-slack, slack])[:, None, None]
-        if stretch is not None:
-            bounds = stretched(bounds, self.shape_.location_and_scales(rows, prediction)[0], stretch)
         return clip_to(self.target_bounds_, bounds).transpose(2, 0, 1)
 
     def _distribution(
@@ -369,8 +370,8 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         rows = self._new_rows(X, prediction)
         conditions = self._strata_and_weights(rows, strata, likelihood_ratio)
         location = self.shape_.location_and_scales(rows, predict_numbers(self.estimator_, rows, prediction))
-        if (stretch := self._stretch(rows)) is not None:
-            location = location[0], stretch * location[1], stretch * location[2]
+        if (added := self._added_variance(rows)) is not None:
+            location = with_wider_scales(location, added)
         assert self.calibrated_.distribution is not None
         return self.calibrated_.distribution, location, conditions
 

@@ -1,9 +1,10 @@
 """A fitted model as a rehearsal needs it: it scores rows, and can be fitted again on fewer."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..calibration._distribution import signed_scores
 from ..core._arrays import FloatArray, IntArray
@@ -17,8 +18,16 @@ from ._held_out import FittedRows
 from ._training import Trainer, predict_numbers
 
 
+class Scored(NamedTuple):
+    """Rows' scores; the scales that they are in units of; and with coverage per class, their labels."""
+
+    scores: FloatArray
+    scales: FloatArray | float = 1.0
+    labels: NDArray[Any] | None = None
+
+
 class Player(Protocol):
-    def scores(self, rows: Dataset, positions: IntArray) -> FloatArray:
+    def scores(self, rows: Dataset, positions: IntArray) -> Scored:
         """How wide each of these rows needs its answer to be. They are at these positions in the table."""
         ...
 
@@ -37,9 +46,10 @@ class IntervalPlayer:
     learner: ShapeLearner | None = None
     rows: FittedRows | None = None
 
-    def scores(self, rows: Dataset, positions: IntArray) -> FloatArray:
+    def scores(self, rows: Dataset, positions: IntArray) -> Scored:
         location = self.shape.location_and_scales(rows.X, predict_numbers(self.model, rows.X))
-        return np.abs(signed_scores(location, rows.y))
+        scales = np.where(rows.y < location[0], location[1], location[2])
+        return Scored(np.abs(signed_scores(location, rows.y)), scales)
 
     def refitted(self, data: Dataset, positions: IntArray) -> "IntervalPlayer":
         shape = self.shape
@@ -55,9 +65,11 @@ class SetPlayer:
     trainer: Trainer
     model: Any
     scorer: ClassScorer
+    per_class: bool
 
-    def scores(self, rows: Dataset, positions: IntArray) -> FloatArray:
-        return self.scorer.own_scores(self.scorer.probabilities(self.model, rows.X), rows.X, rows.y)
+    def scores(self, rows: Dataset, positions: IntArray) -> Scored:
+        scores = self.scorer.own_scores(self.scorer.probabilities(self.model, rows.X), rows.X, rows.y)
+        return Scored(scores, labels=rows.y if self.per_class else None)
 
     def refitted(self, data: Dataset, positions: IntArray) -> "SetPlayer":
         return replace(self, model=self.trainer.fit(data.take(positions)))
@@ -71,12 +83,12 @@ class FoldPlayer:
     models: list[Any]
     row_folds: IntArray
 
-    def scores(self, rows: Dataset, positions: IntArray) -> FloatArray:
+    def scores(self, rows: Dataset, positions: IntArray) -> Scored:
         folds, prediction = self.row_folds[positions], np.empty(len(rows))
         for fold in np.unique(folds):
             own = np.flatnonzero(folds == fold)
             prediction[own] = predict_numbers(self.models[fold], take_rows(rows.X, own))
-        return np.asarray(np.abs(rows.y - prediction))
+        return Scored(np.abs(rows.y - prediction))
 
     def refitted(self, data: Dataset, positions: IntArray) -> IntervalPlayer:
         return IntervalPlayer(self.trainer, self.trainer.fit(data.take(positions)), Absolute())

@@ -11,16 +11,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..calibration._allowances import Allowances, Rehearsed
+from ..calibration._allowances import Allowances
 from ..columns._description import InputColumns
 from ..columns._familiar import FamiliarValues, Trait
 from ..columns._kinds import as_numbers, factorized, values_to_keep
-from ..columns._relations import most_telling, recurring_entity
-from ..core._arrays import BoolArray, IntArray
+from ..columns._relations import latest_date, most_telling, recurring_entity, rising_numbers
+from ..core._arrays import BoolArray, FloatArray, IntArray
 from ..core._rows import take_rows
 from ._altering import blanked, column_of, with_new_category
 from ._dataset import Dataset
-from ._players import Player
+from ._players import Player, Scored
+from ._rehearsed import Rehearsed, allowing_for
 
 _ROWS_DESCRIBED = 20_000
 _ROWS_SCREENED = 1_000
@@ -30,6 +31,7 @@ _MOST_COLUMNS = 24
 _SHARE_OF_ENTITIES = 0.3
 _SHARE_OF_DATES = 0.2
 _FAMILIAR_SHARE = 0.15
+_ORDINARY_SHARE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,44 +69,61 @@ def familiar_values(stage: Stage) -> Allowances | None:
 
 def rehearse(player: Player, stage: Stage, level: float, *, sets: bool = False) -> Allowances | None:
     """The same, with what each kind of unfamiliar row needed."""
-    if (plain := familiar_values(stage)) is None:
-        return None
-    familiar, rng = plain.familiar, np.random.default_rng(0)
-    rehearsals = list(_altering_columns(player, stage, familiar))
-    sample = stage.data.take(stage.sample())
-    # With groups, the calibration rows are new customers already.
-    entity = None if stage.data.groups is not None else recurring_entity(stage.columns, sample.X, sample.y)
+    plain, unseen = familiar_values(stage), stage.unseen[-_ROWS_ALTERED:]
+    if plain is None or not len(unseen):
+        return plain
+    familiar, usual = plain.familiar, player.scores(stage.data.take(unseen), unseen)
+    rehearsals = list(_altering_columns(player, stage, familiar, unseen, usual))
+    entity, date = _entity_and_date(stage)
     if entity is not None:
         values = column_of(stage.data.X, entity)
         if stage.columns.kinds[entity] == "number":
             familiar = replace(familiar, codes={entity: values_to_keep(values.take(stage.training))})
-        codes = factorized(values)[0]
-        apart = np.append(rng.random(codes.max() + 1) < _SHARE_OF_ENTITIES, False)[codes]
-        rehearsals += _holding_out(player, stage, ("new", entity), apart)
-    if stage.columns.calendar and not stage.in_time_order:
-        dates = {at: as_numbers(column_of(stage.data.X, at), "date") for at in stage.columns.calendar}
-        date = max(dates, key=lambda at: np.nanmedian(dates[at]))  # not a date of birth
-        familiar = replace(familiar, date=date, last=float(np.nanmax(dates[date])))
-        apart = dates[date] > np.nanquantile(dates[date], 1 - _SHARE_OF_DATES, method="lower")
-        rehearsals += _holding_out(player, stage, ("later", date), apart)
-    return Allowances.of(familiar, rehearsals, level, entity, sets=sets)
+        rehearsals += _holding_out(player, stage, ("new", entity), _of_some_entities(factorized(values)[0]))
+    if date is not None:
+        dates = as_numbers(column_of(stage.data.X, date), stage.columns.kinds[date])
+        familiar = replace(familiar, date=date, last=float(np.nanmax(dates)))
+        rehearsals += _holding_out(player, stage, ("later", date), _latest(dates))
+    ordinary = _ordinary_traits(stage, familiar, [each.trait for each in rehearsals])
+    rehearsals = [each._replace(ordinary=each.trait in ordinary) for each in rehearsals]
+    plain = Allowances(familiar, typical_scale=float(np.mean(usual.scales)), entity=entity)
+    return allowing_for(rehearsals, plain, level, sets)
 
 
-def _altering_columns(player: Player, stage: Stage, familiar: FamiliarValues) -> Iterator[Rehearsed]:
-    positions, columns = stage.unseen[-_ROWS_ALTERED:], stage.columns
-    rows, usual = stage.data.take(positions), None
+def _entity_and_date(stage: Stage) -> tuple[int | None, int | None]:
+    """The columns to rehearse as each. A year is no customer, and customers' rising numbers are no date."""
+    columns, sample = stage.columns, stage.data.take(stage.sample())
+    codes = columns.codes(take_rows(stage.data.X, np.sort(stage.sample(_ROWS_SCREENED))))
+    date, entity = latest_date(columns, codes), None
+    if stage.data.groups is None:  # with groups, the calibration rows are new customers already
+        entity = recurring_entity(columns, sample.X, sample.y, apart_from=date)
+    if date is None:
+        date = next((at for at in rising_numbers(columns, codes) if at != entity), None)
+    return entity, None if stage.in_time_order else date
+
+
+def _altering_columns(
+    player: Player, stage: Stage, familiar: FamiliarValues, positions: IntArray, usual: Scored
+) -> Iterator[Rehearsed]:
+    rows, columns = stage.data.take(positions), stage.columns
     categories = [position for position in columns.used if columns.kinds[position] == "category"]
     traits: list[Trait] = [("blank", at) for at in _most_telling(stage, familiar.complete)]
     traits += [("new", at) for at in _most_telling(stage, categories)]
-    for kind, position in traits if len(rows) else ():
+    for kind, position in traits:
         try:
             with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
                 altered = (blanked if kind == "blank" else with_new_category)(rows.X, position)
                 scores = player.scores(replace(rows, X=altered), positions)
         except Exception:  # a model that refuses such rows now will refuse new ones too
             continue
-        usual = player.scores(rows, positions) if usual is None else usual
         yield Rehearsed((kind, position), usual, scores, paired=True)
+
+
+def _ordinary_traits(stage: Stage, familiar: FamiliarValues, traits: list[Trait]) -> set[Trait]:
+    """Those that the table's own rows often have, as with a long tail of rare categories."""
+    X = take_rows(stage.data.X, stage.unseen[-_ROWS_SCREENED:])
+    found = familiar.rows_with(stage.columns, X, traits)
+    return {trait for trait, rows in found.items() if rows.mean() > _ORDINARY_SHARE}
 
 
 def _most_telling(stage: Stage, positions: list[int]) -> list[int]:
@@ -129,3 +148,14 @@ def _holding_out(player: Player, stage: Stage, trait: Trait, apart: BoolArray) -
     except Exception:  # like any pilot
         return []
     return [Rehearsed(trait, scores[0], scores[1], paired=False)]
+
+
+def _of_some_entities(codes: IntArray) -> BoolArray:
+    chosen = np.random.default_rng(0).random(codes.max() + 1) < _SHARE_OF_ENTITIES
+    return np.asarray(np.append(chosen, False)[codes])  # a blank has the code -1
+
+
+def _latest(dates: FloatArray) -> BoolArray:
+    """The rows of the last stretch of time, and at least those of the last date."""
+    start = np.nanquantile(dates, 1 - _SHARE_OF_DATES, method="lower")
+    return np.asarray((dates > start) | (dates == np.nanmax(dates)))

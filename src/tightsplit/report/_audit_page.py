@@ -69,7 +69,7 @@ def audit_page(
         )
         name = target or str(getattr(y, "name", None) or "target")
         sections.append(rows_section(model, rows, name, unseen=True)[0])
-    points.append(("Worth knowing", " ".join(notes)))
+    points.append(("Worth knowing", "\n".join(notes)))
     short = check is not None and any(band.falls_short for band in check.bands if band.segment is None)
     return Page(title, audit.headline(), facts, points, sections, alarming=not audit.passed or short)
 

@@ -59,7 +59,7 @@ def guarantee_points(plan: SplitPlan) -> list[tuple[str, str]]:
 
 def notes_point(plan: SplitPlan | None, notes: Sequence[str]) -> tuple[str, str]:
     """Whatever deserves a second look."""
-    return "Worth knowing", " ".join([*(plan.notes() if plan else []), *notes])
+    return "Worth knowing", "\n".join([*(plan.notes() if plan else []), *notes])
 
 
 def plan_plots(plan: SplitPlan) -> list[Plot]:

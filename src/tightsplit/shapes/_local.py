@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..columns._features import Features
-from ..core._arrays import FloatArray, finite_vector
+from ..core._arrays import BoolArray, FloatArray, finite_vector
 from ..core._calibration import Thresholds
 from ..core._rows import Rows
 from ..core._state import saved_as
@@ -134,11 +134,12 @@ class LearnedShape(LocalShape):
 
     def location_and_scales(self, X: Rows, prediction: FloatArray) -> CentreAndScales:
         location = np.empty((3, len(prediction)))
+        strangers = self.features.strangers(X)
         for rows, matrix in self.features.blocks(X):
-            location[:, rows] = self._locate(matrix, prediction[rows])
+            location[:, rows] = self._locate(matrix, prediction[rows], strangers[rows])
         return location[0], location[1], location[2]
 
-    def _locate(self, matrix: FloatArray, prediction: FloatArray) -> CentreAndScales:
+    def _locate(self, matrix: FloatArray, prediction: FloatArray, strangers: BoolArray) -> CentreAndScales:
         standard, shift, centre = self.units.of(prediction), None, prediction
         remoteness = None if self.reach is None else self.reach.remoteness(matrix, standard)
         matrix = self.features.drawn_in(matrix)
@@ -153,7 +154,7 @@ class LearnedShape(LocalShape):
         location: CentreAndScales = centre, unit * below, unit * above
         if self.reach is None or remoteness is None:
             return location
-        return self.reach.faded(location, prediction, remoteness)
+        return self.reach.faded(location, prediction, np.maximum(remoteness, strangers))
 
 
 @saved_as("ModelScaled", "scale_model floor")

@@ -1,7 +1,8 @@
 """How far what a shape has learned can be trusted.
 
-Beyond the training rows a correction is a guess, and a right model does better alone. So there the centre
-returns to the prediction, and each side grows to at least the width that suits all rows.
+Beyond the training rows, and for a new customer, a correction is a guess, and a right model does better
+alone. So there the centre returns to the prediction, and each side grows to at least the width that suits all
+rows.
 """
 
 from dataclasses import dataclass

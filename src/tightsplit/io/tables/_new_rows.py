@@ -143,7 +143,7 @@ class NewRows:
             notes.append(f"No row has a value of {listed(sorted(self._never_filled))}, which the model uses.")
         return notes + [
             f"{tally.total():,} row{'s have' if tally.total() > 1 else ' has'} a category of {quoted(name)} "
-            "that training saw at most once: "
+            "that training saw once or never: "
             f"{listed([label for label, _ in tally.most_common(4) if label][:3])}"
             f"{' and others' if len(tally) > 3 else ''}."
             for name, tally in self.unseen.items()
