@@ -172,6 +172,8 @@ CASES = {
     ConformalClassifier: [copied_classes, new_customers_classes, rare_class, equal_rows_under_aps],
     CrossConformalRegressor: [copies, new_customers, later_dates, new_blank, mistyped_target],
 }  # fmt: skip
+# One case is a mean of four already, and the other rests on a few calibration rows.
+SEEDS_NEEDED = {later_dates: 0.25, rare_class: 3}
 
 
 def run(case, estimator, data, seed):
@@ -191,7 +193,7 @@ def main():
     print(f"{'':52} coverage        width")
     for estimator, cases in CASES.items():
         for case in (case for case in cases if arguments.only in f"{estimator.__name__} {case.__name__}"):
-            seeds = range(max(arguments.seeds // 4, 2) if case is later_dates else arguments.seeds)
+            seeds = range(max(int(arguments.seeds * SEEDS_NEEDED.get(case, 1)), 2))
             results = np.array(
                 Parallel(arguments.jobs)(
                     delayed(run)(case, estimator, arguments.data, seed) for seed in seeds

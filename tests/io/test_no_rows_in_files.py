@@ -10,6 +10,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from support import curved_data
 
 from tightsplit import ConformalClassifier, ConformalRegressor, CrossConformalRegressor, load, save
+from tightsplit.columns._encoder import TableEncoder
 from tightsplit.fitting._parts import parts
 
 
@@ -76,8 +77,10 @@ def test_a_model_that_is_its_rows_says_so():
     )
 
 
-def test_no_cut_point_is_the_target_of_a_category_seen_twice():
-    y = np.random.default_rng(0).lognormal(10, 1, 240)
-    X = pd.DataFrame({"agent": [f"a{number // 2}" for number in range(240)]})
-    model = CrossConformalRegressor(cv=2, random_state=0).fit(X, y)
-    assert not np.isin(y, numbers_in(model)).any()
+def test_the_model_never_sees_a_bare_target_that_it_could_keep_as_a_cut_point():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"agent": [f"a{number // 2}" for number in rng.permutation(240)]})
+    y = rng.lognormal(10, 1, 240)
+    encoded = TableEncoder().fit_transform(X, y)
+    assert len(np.unique(encoded)) > 100
+    assert not np.isin(y, encoded).any()
