@@ -505,3 +505,11 @@ def test_later_rows_and_small_units_are_named_though_nothing_is_widened():
     assert np.mean(model.unfamiliar(X) != "") <= 0.02
     assert all("'year' is later" in reason for reason in model.unfamiliar(X.assign(year=2020)))
     assert np.mean(model.unfamiliar(X.assign(area=X.area / 10.76)) != "") > 0.9
+
+
+def test_indicators_of_rare_categories_make_no_row_unfamiliar():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=3000), rng.random((3000, 100)) < 0.002])
+    model = ConformalRegressor(Ridge(), interval_shape="absolute", random_state=0)
+    model.fit(X[:500], X[:500, 0] + rng.normal(size=500))
+    assert np.mean(model.unfamiliar(X[500:]) != "") <= 0.02

@@ -13,7 +13,7 @@ from .._errors import InputError
 from ..core._arrays import FloatArray
 from ..core._rows import Rows, is_sparse
 from ..core._state import saved_as
-from ._frames import as_frame, column_labels, is_table, take_columns, with_blank_columns
+from ._frames import as_frame, column_labels, is_numeric_matrix, is_table, take_columns, with_blank_columns
 from ._kinds import (
     CALENDAR_PARTS,
     ColumnKind,
@@ -101,7 +101,7 @@ class InputColumns:
     def _of_floats(cls, X: FloatArray, used: Collection[int] | None) -> Self:
         """The same for all columns at once."""
         kinds: list[ColumnKind] = [
-            "empty" if empty else "number" for empty in np.asarray(np.isnan(X).all(axis=0))
+            "empty" if np.isnan(column[:1]).all() and np.isnan(column).all() else "number" for column in X.T
         ]
         for position in () if used is None else set(range(len(kinds))) - set(used):
             kinds[position] = "unused"
@@ -161,11 +161,15 @@ class InputColumns:
         A date is days since 1970, and a category is its place in `categories`, so that its spelling changes
         nothing. Gaps, infinities and unknown categories are NaN.
         """
-        frame, kinds = as_frame(self.used_part(X)), [self.kinds[position] for position in self.used]
+        part, kinds = self.used_part(X), [self.kinds[position] for position in self.used]
+        all_numbers = set(kinds) == {"number"}
+        frame: Any = part if all_numbers and is_numeric_matrix(part) else as_frame(part)
         if frame.shape[1] != len(kinds):
             raise InputError(f"X has {frame.shape[1]} features, but this is expecting {self.width}.")
-        if set(kinds) == {"number"} and all(dtype.kind in "fiub" for dtype in set(frame.dtypes)):
-            values: FloatArray = frame.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
+        if isinstance(frame, np.ndarray):
+            values: FloatArray = frame.astype(np.float64)
+        elif all_numbers and all(dtype.kind in "fiub" for dtype in set(frame.dtypes)):
+            values = frame.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
         else:
             values = np.empty(frame.shape, order="F")
             for place, (_, column) in enumerate(frame.items()):

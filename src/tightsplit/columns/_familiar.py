@@ -114,9 +114,12 @@ def _fences(codes: FloatArray, is_number: BoolArray) -> tuple[FloatArray, FloatA
     usable = is_number & (counts >= _LEAST_ROWS)
     if not usable.any():
         return np.full(len(usable), -np.inf), np.full(len(usable), np.inf)
-    ranks = np.array(np.broadcast_arrays(0, 1, 2, np.maximum(counts // 4, 3)))
+    ranks = np.maximum(np.outer([0, 0, 0, 1], counts // 4), np.arange(4)[:, None])
     places = np.arange(len(usable))
     lowest, highest = ordered[ranks, places], ordered[np.maximum(counts - 1 - ranks, 0), places]
+    flat = lowest[1] == highest[1]
+    if np.count_nonzero(usable & flat & (lowest[0] < highest[0])) > 1:
+        usable &= ~flat  # ordinary rows keep breaking such constants, as with indicators of rare categories
     with np.errstate(all="ignore"):
         low, high = _beyond_the_tails(lowest, highest, usable, len(codes))
         if (positive := usable & (lowest[0] > 0) & (lowest[0] < highest[0])).any():

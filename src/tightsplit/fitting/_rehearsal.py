@@ -53,10 +53,10 @@ class Stage:
     in_time_order: bool = False
 
     def sample(self, most: int = _ROWS_DESCRIBED) -> IntArray:
-        """Rows that show what is ordinary: training rows, or any if nothing trains."""
+        """Rows that show what is ordinary: training rows, or a few of any if nothing trains."""
         if len(self.training):
             return self.training[:most]
-        return self.unseen[:: -(-len(self.unseen) // most)]
+        return self.unseen[:: -(-len(self.unseen) // min(most, _ROWS_SCREENED))]
 
 
 def familiar_values(stage: Stage) -> Allowances | None:
