@@ -19,7 +19,6 @@ from ..core._arrays import BoolArray, FloatArray
 from ..core._rows import Rows, count_rows
 from ..core._state import saved_as
 
-_LEAST_STRETCH = 1.05
 _LEAST_OF_A_CLASS = 9
 _TRAITS_SHOWN = 4
 

@@ -103,11 +103,10 @@ class Features:
     def strangers(self, X: Rows) -> BoolArray:
         """The rows with a new value in a column of many categories, where training had no such rows."""
         found, columns = np.zeros(count_rows(X), dtype=bool), self.encoding.columns
-        for source in self._closed_sources:
-            assert columns is not None
-            found |= np.isnan(
-                columns.column_codes(as_frame(columns.used_part(X)).iloc[:, source], columns.used[source])
-            )
+        if columns is not None and self._closed_sources:
+            frame = as_frame(columns.used_part(X))
+            for source in self._closed_sources:
+                found |= np.isnan(columns.column_codes(frame.iloc[:, source], columns.used[source]))
         return found
 
     @cached_property

@@ -196,9 +196,7 @@ class SplitConformal(ConformalEstimator):
         return conditions
 
     def _plan_summary(self) -> list[str]:
-        lines = [
-            self.plan_.summary(),
-        ]
+        lines = [self.plan_.summary()]
         if self.guarantee_.shifted:
             size = self.calibration_.effective_size
             lines.append(
