@@ -25,7 +25,7 @@ def fit(folder, rows, *options):
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    return fit(tmp_path_factory.mktemp("audit"), table(400, 0), "--shape", "absolute", "--split", "0.5")
+    return fit(tmp_path_factory.mktemp("audit"), table(400, 7), "--shape", "absolute", "--split", "0.5")
 
 
 @pytest.fixture

@@ -279,7 +279,7 @@ def test_far_from_the_data_a_learned_shape_is_at_least_the_absolute_one():
     far = np.column_stack([np.full(1000, 6.0), X[:, 1:]])
     bounds, absolute = model.predict_interval(far), model.shape_.candidate_widths["absolute"]
     assert model.interval_shape_ == "recentred"
-    assert_allclose(np.median(bounds.mean(axis=1) - model.predict(far)), 0, atol=1e-9)
+    assert_allclose(model.shape_.location_and_scales(far, model.predict(far))[0], model.predict(far))
     assert np.ptp(bounds, axis=1).min() == pytest.approx(absolute, rel=0.35)  # two estimates of a quantile
     assert set(model.unfamiliar(far[np.abs(X).max(axis=1) < 2])) == {
         "column 0 is far outside the training rows"

@@ -286,7 +286,9 @@ def test_a_failed_fit_leaves_the_earlier_one_whole():
     ("options", "message"),
     [
         ({"interval_shape": "round"}, "interval_shape must be one of"),
-        ({"interval_shape": "scaled", "lower_tail_share": 0.2}, "belongs to"),
+        ({"interval_shape": "absolute", "lower_tail_share": 0.2}, "belongs to"),
+        ({"interval_shape": "scaled", "correct_prediction": True}, "needs a shape that learns a centre"),
+        ({"correct_prediction": "yes"}, "must be True, False or"),
         ({"confidence_level": 90}, "between 0 and 1"),
         ({"confidence_level": []}, "empty"),
         ({"target_bounds": (1, 0)}, "least, greatest"),

@@ -19,7 +19,6 @@ from tightsplit import ConformalRegressor
 from tightsplit.io import ModelFileError, load
 from tightsplit.io.model_files._format2 import Writer
 from tightsplit.io.model_files._probes import Probe
-from tightsplit.learners._trees import Trees, UnsafeStructureError
 
 X, _, Y = table(120)
 CLASSES = np.digitize(Y, [1.5, 3])
@@ -141,13 +140,3 @@ def test_sizes_that_disagree(refused, model, attribute, value, message):
 
 def test_sparse_indices(refused):
     refused(csr_matrix(X), lambda matrix: matrix.indices.put(0, 99))
-
-
-@pytest.mark.parametrize(("field", "value"), [("left", 10**6), ("right", 0), ("feature", 2), ("feature", -2)])
-def test_our_own_trees(field, value):
-    trees = Trees.of([TREE])
-    np.testing.assert_array_equal(next(trees.leaves(X)), TREE.apply(X))
-    broken = Trees.of([TREE])
-    getattr(broken, field)[0] = value
-    with pytest.raises(UnsafeStructureError, match="out of range"):
-        next(broken.leaves(X))

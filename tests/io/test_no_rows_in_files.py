@@ -12,6 +12,8 @@ from support import curved_data
 from tightsplit import ConformalClassifier, ConformalRegressor, CrossConformalRegressor, load, save
 from tightsplit.columns._encoder import TableEncoder
 from tightsplit.fitting._parts import parts
+from tightsplit.learners import KernelCentre
+from tightsplit.shapes import Recentred
 
 
 def staff(n=400):
@@ -62,10 +64,11 @@ def test_no_landmark_of_a_kernel_is_a_row(on_a_grid):
     if on_a_grid:
         X = np.array(np.unravel_index(np.arange(200), (5, 5, 8))).T - 2.0
         y = 2 * X[:, 0] ** 2 + X[:, 1] * X[:, 2] + y / 20
-    shape = ConformalRegressor(interval_shape="recentred", random_state=0).fit(X, y).shape_
-    rows = shape.features.matrix(X)
-    assert shape.centre.fits
-    for kernel in shape.centre.fits:
+    kernels = Recentred(centres=[KernelCentre()])
+    source = ConformalRegressor(interval_shape=kernels, random_state=0).fit(X, y).shape_.source
+    rows, (centre,) = source.features.matrix(X), source.blend.members
+    assert centre.fits
+    for kernel in centre.fits:
         distances = np.linalg.norm((rows @ kernel.projection)[:, None] - kernel.landmarks, axis=2)
         assert distances.min() > 1e-6
 

@@ -170,7 +170,8 @@ def test_learners_plug_in_and_are_saved(tmp_path):
     y = 20 * X[:, 0] + np.sin(99 * X[:, 1])
     model = ConformalRegressor(interval_shape=Auto(centres=[Line()], spreads=[Even()]), random_state=0)
     model.fit(X, y, prediction=np.full(300, 10.0))
-    assert (type(model.shape_.centre), type(model.shape_.spread)) == (Line, Even)
+    source = model.shape_.source
+    assert list(map(type, [*source.blend.members, *source.spreads])) == [Line, Even]
     save(model, tmp_path / "m")
     bounds = load(tmp_path / "m", trusted=[Line, Even]).predict_interval(X, prediction=np.full(300, 10.0))
     np.testing.assert_array_equal(bounds, model.predict_interval(X, prediction=np.full(300, 10.0)))

@@ -1,53 +1,131 @@
-"""Predictive distributions: quantiles and the CDF from the signed calibration scores."""
+"""Predictive distributions: quantiles, probabilities and means from the signed calibration scores.
+
+A count, or a target on a floor, only tells that its signed score lay in a cell. Each such row gets one score
+within its cell, drawn from the law of all the scores there. Any point of the cell keeps the quantiles valid,
+since a bound that reaches into a cell is rounded to its target.
+"""
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol, Self
 
 import numpy as np
 
+from ..columns._support import ANY_NUMBER, Support
 from ..core._arrays import FloatArray
 from ..core._calibration import Calibration, widen
 from ..core._labels import Labels
 from ..core._state import public_state, saved_as
-from ..shapes._protocol import CentreAndScales
+from ._piles import Pile
+
+_ROWS_FOR_THE_LAW = 4_000
+_ROUNDS = 30
+_NARROW_CELL = 0.02
+_SLICES_FOR_A_MEAN = 64
 
 
-def signed_scores(location: CentreAndScales, y: FloatArray) -> FloatArray:
-    """The distance from the centre, in units of the scale on that side. It rises with y."""
-    centre, below, above = location
-    distance = y - centre
-    if isinstance(below, float) and below == above == 1:
-        return distance
-    return np.asarray(distance / np.where(distance < 0, below, above))
+class RowLaws(Protocol):
+    """For each row, a rising map between signed scores and targets."""
+
+    def at(self, scores: FloatArray) -> FloatArray: ...
+
+    def scores(self, y: FloatArray) -> FloatArray: ...
 
 
-@saved_as("ScoreDistribution", "scores strata weights")
+@saved_as("ScoreDistribution", "scores strata weights support offset for_chances piles")
 @dataclass(frozen=True, eq=False)
 class ScoreDistribution:
-    """The signed calibration scores. They are sorted on first use, since most models never need them."""
+    """The signed calibration scores. They are sorted on first use, since most models never need them.
+
+    Attributes:
+        scores: One for each calibration row.
+        strata: Their strata.
+        weights: Their weights.
+        support: What the target can be.
+        offset: As in `Inverted`; None if the shape gives ladders.
+        for_chances: If the shape knows no support but the calibration targets show one, the same under that.
+            It serves probabilities and means, which promise nothing, and no quantile.
+        piles: Correct the chances of lying on the floor and on the cap.
+    """
 
     scores: FloatArray
     strata: Labels | None
     weights: FloatArray | None
+    support: Support = ANY_NUMBER
+    offset: float | None = None
+    for_chances: "ScoreDistribution | None" = None
+    piles: tuple[Pile | None, Pile | None] = (None, None)
 
-    def quantiles(
-        self, location: CentreAndScales, levels: tuple[Fraction, ...], **conditions: Any
-    ) -> FloatArray:
+    @classmethod
+    def of(
+        cls,
+        laws: RowLaws,
+        y: FloatArray,
+        support: Support,
+        strata: Labels | None,
+        weights: FloatArray | None,
+        offset: float | None,
+    ) -> Self:
+        """From the calibration rows' laws and targets."""
+        result = cls(_scores_in_cells(laws, y, support), strata, weights, support, offset)
+        if not support and (shown := Support.of(y)):
+            return replace(result, for_chances=cls.of(laws, y, shown, strata, weights, offset))
+        if not (on_floor := y <= support.floor).any() | (on_cap := y >= support.cap).any():
+            return result
+        own = {"strata": strata, "weights": weights}
+        floor, cap = result._at_limits(laws, len(y), own)
+        return replace(result, piles=(Pile.of(floor, on_floor, weights), Pile.of(cap, on_cap, weights)))
+
+    def quantiles(self, laws: RowLaws, levels: tuple[Fraction, ...], **conditions: Any) -> FloatArray:
         """Quantiles (levels, rows), each rounded away from the median to a valid one-sided bound."""
-        centre, below, above = location
         half = Fraction(1, 2)
         high = [level for level in levels if level >= half]
         low = [1 - level for level in levels if level < half]
         uppers = iter(self._upward.thresholds(high, **conditions).upper if high else ())
         lowers = iter(self._downward.thresholds(low, **conditions).lower if low else ())
-        scores = np.array([next(uppers if level >= half else lowers) for level in levels])
-        return np.asarray(centre + scores * np.where(scores < 0, below, above))
+        return self.support.nearest(
+            laws.at(np.array([next(uppers if level >= half else lowers) for level in levels]))
+        )
 
-    def cdf(self, location: CentreAndScales, y: FloatArray, **conditions: Any) -> FloatArray:
+    def cdf(self, laws: RowLaws, y: FloatArray, **conditions: Any) -> FloatArray:
         """P(Y ≤ y) for y of shape (rows,) or (values, rows)."""
-        return self._upward.cdf(widen(signed_scores(location, y)), **conditions)
+        if self.for_chances is not None:
+            return self.for_chances.cdf(laws, y, **conditions)
+        end = self.support.cells(y)[1]
+        chance = self._upward.cdf(widen(laws.scores(end)), **conditions)
+        if any(self.piles):
+            limits = self._at_limits(laws, y.shape[-1], conditions)
+            floor, cap = (
+                each if pile is None else pile.corrected(each)
+                for pile, each in zip(self.piles, limits, strict=True)
+            )
+            between = np.clip((chance - limits[0]) / np.maximum(1 - limits.sum(axis=0), 1e-12), 0, 1)
+            chance = floor + between * np.maximum(1 - floor - cap, 0)
+        return np.where(np.isinf(end), end > 0, chance)
+
+    def mean(self, laws: RowLaws, bounds: tuple[float, float]) -> FloatArray:
+        """Each row's mean target, from slices of the scores of all strata together."""
+        if self.for_chances is not None:
+            return self.for_chances.mean(laws, bounds)
+        order = np.argsort(self.scores)
+        order = order[np.isfinite(self.scores[order])]
+        if not len(order):
+            raise ValueError("With no calibration rows, there is no distribution to take a mean of.")
+        weights = np.ones(len(self.scores)) if self.weights is None else self.weights
+        total: Any = 0.0
+        for rows in np.array_split(order, min(len(order), _SLICES_FOR_A_MEAN)):
+            if weight := weights[rows].sum():
+                value = laws.at(np.full((1, 1), weights[rows] @ self.scores[rows] / weight))[0]
+                total += weight * np.clip(self.support.nearest(value), *bounds)
+        return np.asarray(total / weights[order].sum())
+
+    def _at_limits(self, laws: RowLaws, n_rows: int, conditions: dict[str, Any]) -> FloatArray:
+        """The uncorrected chances of lying on the floor and on the cap: shape (2, rows)."""
+        starts, ends = self.support.cells(np.array([self.support.floor, self.support.cap]))
+        borders = np.broadcast_to([[ends[0]], [starts[1]]], (2, n_rows))
+        up_to = self._upward.cdf(widen(laws.scores(borders)), **conditions)
+        return np.where(np.isinf(borders), 0, [up_to[0], 1 - up_to[1]])
 
     def __getstate__(self) -> dict[str, Any]:
         return public_state(self)
@@ -61,3 +139,32 @@ class ScoreDistribution:
     @cached_property
     def _downward(self) -> Calibration:
         return replace(self._upward, tail_share="1")
+
+
+def _scores_in_cells(laws: RowLaws, y: FloatArray, support: Support) -> FloatArray:
+    """A score in each row's cell, by the stochastic form of Turnbull's algorithm: draw, count, draw again."""
+    if not support:
+        return laws.scores(y)
+    start, end = map(laws.scores, support.cells(y))
+    ends = np.concatenate([start[np.isfinite(start)], end[np.isfinite(end)]])
+    if not len(ends):
+        return start
+    rng, some = np.random.default_rng(0), slice(None, None, -(-len(y) // _ROWS_FOR_THE_LAW))
+    edges = np.array([ends.min(), ends.max()]) + (np.ptp(ends) or 1.0) * np.array([-0.1, 0.1])
+
+    def drawn(law: FloatArray, rows: slice) -> tuple[FloatArray, float]:
+        law = np.sort(np.append(law[np.isfinite(law)], edges))
+        chances = np.linspace(0, 1, len(law))
+        low, high = np.interp(start[rows], law, chances), np.interp(end[rows], law, chances)
+        # Draws that spread evenly over like cells add little noise.
+        shares = np.empty(len(low))
+        shares[np.lexsort((high, low))] = (rng.random() + np.arange(len(low)) * (5**0.5 - 1) / 2) % 1
+        scores = np.interp(low + shares * (high - low), chances, law)
+        return np.minimum(np.maximum(scores, start[rows]), end[rows]), float(np.mean(high - low))
+
+    law = np.unique(ends[:: -(-len(ends) // _ROWS_FOR_THE_LAW)])
+    for _ in range(_ROUNDS):
+        law, mean_cell = drawn(law, some)
+        if mean_cell < _NARROW_CELL:
+            break
+    return drawn(law, slice(None))[0]

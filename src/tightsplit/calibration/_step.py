@@ -1,18 +1,22 @@
 """The calibration step."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..columns._support import ANY_NUMBER
 from ..core._arrays import FloatArray
 from ..core._calibration import Calibration
 from ..core._labels import Labels, encode_labels
 from ..core._rows import Rows
 from ..core._state import saved_as
+from ..shapes._cut import CutShape
+from ..shapes._inverted import Inverted, has_ladders
 from ..shapes._protocol import IntervalShape
-from ._distribution import ScoreDistribution, signed_scores
+from ._distribution import RowLaws, ScoreDistribution
 from ._guarantee import SplitGuarantee
 from ._residual_checks import rounding_slack, warn_if_memorised
 
@@ -84,21 +88,37 @@ def calibrate_intervals(
     y: FloatArray,
     terms: Terms,
     conditions: Conditions,
+    conceded: Sequence[tuple[int, int]] = (),
 ) -> Calibrated:
     """Calibrate a shape on rows that neither it nor the model has learned from.
 
-    `prediction` is in the model's own precision, which tells how far its last digits can stray.
+    `prediction` is in the model's own precision, which tells how far its last digits can stray. Each
+    `conceded` row counts as missed, below (-1) or above (1).
     """
-    exact, scores, signed = prediction.astype(np.float64, copy=False), np.empty(0), np.empty(0)
+    exact, weights = (
+        prediction.astype(np.float64, copy=False),
+        row_weights(conditions.groups, conditions.likelihood_ratio),
+    )
+    scores, distribution = np.empty(0), ScoreDistribution(np.empty(0), conditions.strata, weights)
     if len(y):
         if terms.pretrained:
             warn_if_memorised(exact, y)
-        scores = shape.score(X, exact, y)
-        signed = signed_scores(shape.location_and_scales(X, exact), y)
+        laws: RowLaws
+        support, offset = ANY_NUMBER, None
+        if isinstance(shape, CutShape):
+            laws, support = (ladder := shape.ladder(X, exact)), shape.rule.support
+            scores = shape.rule.scores(ladder, exact, y)
+        elif has_ladders(shape):
+            laws, scores = shape.ladder(X, exact), shape.score(X, exact, y)
+        else:
+            scores = shape.score(X, exact, y)
+            laws = Inverted(
+                shape, X, exact, offset := float(np.min(scores, initial=0, where=np.isfinite(scores)))
+            )
+        distribution = ScoreDistribution.of(laws, y, support, conditions.strata, weights, offset)
+    for row, side in conceded:
+        scores[row] = np.inf if shape.lower_tail_share is None else side * np.inf
     plain = calibrate_scores(scores, terms, conditions)
-    distribution = ScoreDistribution(
-        signed, conditions.strata, row_weights(conditions.groups, conditions.likelihood_ratio)
-    )
     return Calibrated(
         plain.scores, plain.guarantee, distribution, rounding_slack(prediction, plain.scores.scores)
     )
@@ -117,3 +137,20 @@ def _group_counts(groups: Labels, strata: Labels | None) -> tuple[int, ...]:
     if strata is None:
         return (len(leaders),)
     return tuple(np.bincount(strata.codes[leaders], minlength=len(strata.names)).tolist())
+
+
+def within_new_limits(shape: IntervalShape, y: FloatArray) -> tuple[IntervalShape, list[tuple[int, int]]]:
+    """The shape without any floor or cap that newly labelled rows break, and the rows to concede for that.
+
+    Had a single such row been the new one, the limit would have stood and missed it. So one row for each
+    limit counts as missed, which keeps the count of placements whole.
+    """
+    if not isinstance(shape, CutShape):
+        return shape, []
+    old = shape.rule.support
+    if (new := old.allowing(y)) == old:
+        return shape, []
+    conceded = [(int(y.argmin()), -1)] * (new.floor < old.floor) + [(int(y.argmax()), 1)] * (
+        new.cap > old.cap
+    )
+    return replace(shape, rule=replace(shape.rule, support=new)), conceded

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..core._arrays import FloatArray
 from ..core._messages import percent
+from ..estimators._answers import RowAnswers
 from ..estimators._base import ConformalEstimator
 from ..io.tables._columns import Column
 from ..io.tables._names import has_column
@@ -23,6 +24,7 @@ class Wanted:
     levels: list[float]
     quantiles: list[float]
     cdf: list[float]
+    mean: bool
     p_values: bool
 
 
@@ -36,8 +38,10 @@ class Answers:
         self._suffixes = [f"_{percent(level)[:-1]}" if len(self.levels) > 1 else "" for level in self.levels]
         self._adapts = model.guarantee_.method == "online"
         self._has_distribution = (model.task, model.guarantee_.method) == ("regression", "split")
-        if (wanted.quantiles or wanted.cdf) and not self._has_distribution:
-            raise ValueError("--quantile and --cdf need a regression model made without --cv or --adaptive.")
+        if (wanted.quantiles or wanted.cdf or wanted.mean) and not self._has_distribution:
+            raise ValueError(
+                "--quantile, --cdf and --mean need a regression model made without --cv or --adaptive."
+            )
         if wanted.p_values and model.task != "classification":
             raise ValueError("--p-values needs a model of classes.")
         if wanted.levels and self._adapts:
@@ -60,23 +64,34 @@ class Answers:
 
     def _regions(self, rows: NewRows, cells: pd.DataFrame, X: pd.DataFrame) -> dict[str, Any]:
         conditions = rows.conditions(cells)
+        if self._has_distribution:
+            return self._distribution(self.model.answers(X, **conditions))
         outputs = {name: conditions[name] for name in conditions.keys() & {"prediction", "probabilities"}}
         columns = {"prediction": np.ravel(self.model.predict(X, **outputs))}
         if self.model.task == "classification":
             return columns | self._sets(X, conditions)
-        if self._has_distribution:
-            conditions |= columns  # so that the model is not asked again
         if self._adapts:
-            bounds = self._adapted(rows, cells, X, columns["prediction"]).reshape(len(X), 2, -1)
-        else:
-            bounds = self.model.regions(X, self.levels, **conditions)
-        for position, suffix in enumerate(self._suffixes):
-            columns[f"lower{suffix}"], columns[f"upper{suffix}"] = bounds[:, :, position].T
+            return columns | self._bounds(
+                self._adapted(rows, cells, X, columns["prediction"]).reshape(len(X), 2, -1)
+            )
+        return columns | self._bounds(self.model.regions(X, self.levels, **conditions))
+
+    def _bounds(self, bounds: FloatArray) -> dict[str, Any]:
+        return {
+            f"{name}{suffix}": bounds[:, end, position]
+            for position, suffix in enumerate(self._suffixes)
+            for end, name in enumerate(("lower", "upper"))
+        }
+
+    def _distribution(self, answers: RowAnswers) -> dict[str, Any]:
+        columns = {"prediction": answers.prediction} | self._bounds(answers.interval(self.levels))
+        if self.wanted.mean:
+            columns["mean"] = answers.mean()
         if self.wanted.quantiles:
-            values = self.model.predict_quantiles(X, self.wanted.quantiles, **conditions)
+            values = answers.quantiles(self.wanted.quantiles)
             columns |= {f"quantile_{q:.12g}": values[:, at] for at, q in enumerate(self.wanted.quantiles)}
         if self.wanted.cdf:
-            values = self.model.predict_cdf(X, [self.wanted.cdf], **conditions)
+            values = answers.cdf([self.wanted.cdf])
             columns |= {f"p_at_most_{y:.15g}": values[:, at] for at, y in enumerate(self.wanted.cdf)}
         return columns
 

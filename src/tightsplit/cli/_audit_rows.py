@@ -58,9 +58,9 @@ class AuditRows:
         review = review_order(audit.covered, by=segments, random_state=seed)
         cells, X = rows.cells.iloc[review.order], rows.X.iloc[review.order]
 
-        added = {"file_row": cells.index} | Answers(model, Wanted(levels, [], [], False))(
-            rows.source, cells, X
-        )
+        added = {"file_row": cells.index} | Answers(
+            model, Wanted(levels, [], [], mean=False, p_values=False)
+        )(rows.source, cells, X)
         for column, level in enumerate(levels):
             suffix = f"_{percent(level)[:-1]}" if len(levels) > 1 else ""
             added[f"covered{suffix}"] = audit.covered[review.order, column].astype(np.int64)

@@ -94,6 +94,13 @@ class Method:
             "--lower-tail-share", metavar="SHARE", help="Of the misses, the share below: 0 to 1, or auto."
         ),
     ] = None
+    correct_prediction: Annotated[
+        bool | None,
+        Option(
+            "--correct-prediction/--no-correct-prediction",
+            help="Predict the centre that the shape learns.  [default: unless the model is your own]",
+        ),
+    ] = None
     lower_bound: Annotated[
         float | None, Option("--lower-bound", metavar="X", help="The target is never less than this.")
     ] = None

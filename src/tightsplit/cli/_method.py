@@ -19,15 +19,20 @@ _CONFLICTS = [
         f"--strata --time {_SHIFT} --adaptive",
         "CV+ has a guarantee only over all of a table's exchangeable rows",
     ),
-    ("--cv", f"--split --shape --lower-tail-share {_CALIBRATION_SIZE}", "CV+ has no single split or shape"),
+    (
+        "--cv",
+        f"--split --shape --lower-tail-share --correct-prediction {_CALIBRATION_SIZE}",
+        "CV+ has no single split or shape",
+    ),
     (
         "--adaptive",
-        f"--strata --groups {_SHIFT} --lower-tail-share {_CALIBRATION_SIZE}",
+        f"--strata --groups {_SHIFT} --lower-tail-share --correct-prediction {_CALIBRATION_SIZE}",
         "it follows one stream of rows with a moving window of scores",
     ),
     (
         "classification",
-        "--prediction-column --shape --lower-tail-share --lower-bound --upper-bound --cv --adaptive",
+        "--prediction-column --shape --lower-tail-share --correct-prediction "
+        "--lower-bound --upper-bound --cv --adaptive",
         "that is for a target that holds numbers",
     ),
     (
@@ -102,7 +107,13 @@ def build_estimator(
             per_class="auto" if method.per_class is None else method.per_class,
             **common,
         )
-    return estimators.ConformalRegressor(model, lower_tail_share=tail_share(method), **common)
+    corrects = method.correct_prediction
+    if corrects is None:
+        named = not roles.prediction_column and ":" not in (method.model or "")
+        corrects = named and method.shape in (None, "auto", "recentred")
+    return estimators.ConformalRegressor(
+        model, lower_tail_share=tail_share(method), correct_prediction=corrects, **common
+    )
 
 
 def _split(roles: Roles, method: Method) -> Any:

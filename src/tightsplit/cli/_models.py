@@ -13,7 +13,7 @@ from sklearn.base import clone
 
 from ..fitting._boosters import library_of
 from ..fitting._copies import as_model, clonable
-from ..learners._families import family_model
+from ..learners._families import default_model
 from ..learners._models import is_frozen
 
 _WORDS = {"true": True, "false": False, "none": None}
@@ -27,6 +27,10 @@ def import_from_here() -> None:
 
 def named_model(family: str, settings: list[str], *, classify: bool) -> Any:
     """An unfitted pipeline, with each NAME=VALUE of `settings` applied to its model."""
+    if family == "boosting" and not settings:
+        return default_model([], classify=classify)
+    from ..learners._named import family_model
+
     pipeline: Any = family_model(family, classify=classify)
     _apply(_parsed(settings), pipeline["model"], family)
     return pipeline

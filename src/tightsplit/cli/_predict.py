@@ -28,6 +28,7 @@ def predict(
     cdf: Annotated[
         list[float] | None, Option("--cdf", metavar="Y", help="Add the chance that the target is at most Y.")
     ] = None,
+    mean: Annotated[bool, Option("--mean", help="Add the mean, which adds up to totals.")] = False,
     p_values: Annotated[bool, Option("--p-values", help="Add each class's p-value.")] = False,
     keep: Annotated[
         list[str] | None, Option("--keep", metavar="COLUMNS", help="Copy only these to the output.")
@@ -57,7 +58,7 @@ def predict(
     model = load_model(model_file, trust)
     n_rows = 0
     with new_rows(model_file, model, data, columns, file) as rows:
-        answers, table = Answers(model, Wanted(levels, quantiles, cdf or [], p_values)), rows.table
+        answers, table = Answers(model, Wanted(levels, quantiles, cdf or [], mean, p_values)), rows.table
         dropped = find_columns(table.name, table.names, drop or [], Setting("drop"))
         kept = find_columns(table.name, table.names, keep or [], Setting("keep")) or table.names
         kept = [name for name in kept if name not in dropped]

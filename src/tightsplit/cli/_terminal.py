@@ -75,8 +75,11 @@ def progress(doing: str, total: int | None = None, unit: str = "") -> Iterator[C
     from rich.console import Console
     from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
+    from ..core._progress import listening
+
     label = TextColumn("{task.description}" + (f" {{task.completed:,}} {unit}" if unit else ""), markup=False)
     columns = [SpinnerColumn(), label, *([BarColumn()] if total else []), TimeElapsedColumn()]
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
         task = display.add_task(printable(doing), total=total)
-        yield lambda steps: display.advance(task, steps)
+        with listening(lambda step: display.update(task, description=printable(f"{doing}: {step}"))):
+            yield lambda steps: display.advance(task, steps)

@@ -1,5 +1,7 @@
 """Beta-weighted means of order statistics: steadier than any single one."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.special import betainc
 
@@ -8,11 +10,14 @@ from ._arrays import FloatArray
 _MOST_KNOTS = 2000
 
 
+@lru_cache(maxsize=16)
 def rank_weights(n_values: int, rank: float, n_calibration: float) -> FloatArray:
     """The chance that each of n sorted values is the rank-th smallest of `n_calibration` draws from them."""
     knots = np.linspace(0, 1, min(n_values, _MOST_KNOTS) + 1)
     below = betainc(rank, n_calibration + 1 - rank, knots)
-    return np.asarray(np.diff(np.interp(np.linspace(0, 1, n_values + 1), knots, below)))
+    weights = np.diff(np.interp(np.linspace(0, 1, n_values + 1), knots, below))
+    weights.flags.writeable = False
+    return np.asarray(weights)
 
 
 def smooth_quantile(sorted_values: FloatArray, level: float, placements: float | None = None) -> float:

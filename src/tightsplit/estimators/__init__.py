@@ -1,6 +1,7 @@
 """scikit-learn estimators that join the steps: plan, train, learn a shape, calibrate."""
 
 from ..learners._families import table_pipeline
+from ._answers import RowAnswers
 from ._base import ConformalEstimator
 from ._classifier import ConformalClassifier
 from ._cross_conformal import CrossConformalRegressor
@@ -15,6 +16,7 @@ __all__ = [
     "ConformalRegressor",
     "CrossConformalRegressor",
     "OnlineConformalRegressor",
+    "RowAnswers",
     "plan_split",
     "subsample_split",
     "table_pipeline",

@@ -15,6 +15,7 @@ from ..core._arrays import BoolArray, FloatArray, require_length
 from ..core._calibration import widen
 from ..core._labels import Labels, encode_labels, require_constant_within
 from ..core._levels import Level, Levels, as_levels, is_single_level
+from ..core._progress import progress_on_terminal
 from ..core._ranks import conformal_rank
 from ..core._rows import Rows, count_rows, has_features, take_rows
 from ..core._state import saved_as
@@ -121,6 +122,7 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
         self.coverage_tolerance = coverage_tolerance
 
     @inner_loops_stay_here()
+    @progress_on_terminal()
     def fit(
         self,
         X: Rows | None,
@@ -217,6 +219,7 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
         return self
 
     @inner_loops_stay_here()
+    @progress_on_terminal()
     def plan(
         self,
         X: Rows | None,

@@ -237,6 +237,7 @@ class OnlineConformalRegressor(RegressorMixin, ConformalEstimator):  # type: ign
             self.random_state,
             self.n_jobs,
             target_bounds=self.target_bounds,
+            correct_prediction=False,
         )
 
     def _window(self) -> int:

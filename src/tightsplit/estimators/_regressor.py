@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from ..calibration._distribution import ScoreDistribution
-from ..calibration._step import Calibrated, calibrate_intervals
+from .._errors import Setting
+from ..calibration._step import Calibrated, calibrate_intervals, within_new_limits
 from ..core._arrays import FloatArray, finite_vector, require_length
 from ..core._calibration import Thresholds
-from ..core._levels import Level, Levels, as_levels, as_tail_share, is_single_level
+from ..core._levels import Level, Levels, as_tail_share
+from ..core._progress import progress_on_terminal
 from ..core._rows import Rows, as_rows
 from ..core._state import saved_as
 from ..fitting._copies import draw_seed
@@ -30,11 +30,12 @@ from ..fitting._training import Trainer, predict_numbers, raw_predictions
 from ..learners._models import FunctionModel, UsersModel, is_frozen
 from ..planning._plan import SplitPlan
 from ..shapes._constant import Absolute, Asymmetric
-from ..shapes._learned import Auto
+from ..shapes._cut import CutShape, follows_the_row
+from ..shapes._learned import Auto, Recentred
 from ..shapes._names import resolve_shape
-from ..shapes._protocol import CentreAndScales, IntervalShape, ShapeLearner
-from ..shapes._widening import widened_bounds, with_wider_scales
-from ._bounds import check_within, clip_to
+from ..shapes._protocol import IntervalShape, ShapeLearner
+from ._answers import RowAnswers
+from ._bounds import check_within
 from ._split_conformal import SplitConformal, calibration_rows, conditions_of, stage_of
 
 _LEAST_ROWS_TO_SHARE = 120
@@ -43,7 +44,7 @@ _LEAST_ROWS_TO_SHARE = 120
 @saved_as(
     "ConformalRegressor",
     "estimator confidence_level split interval_shape random_state n_jobs lower_tail_share target_bounds "
-    "min_calibration_size coverage_tolerance",
+    "min_calibration_size coverage_tolerance correct_prediction",
     fitted="estimator_ inputs_ likelihood_ratio_ trained_on_ plan_ calibrated_ shape_ target_bounds_ "
     "allowances_ findings_",
 )
@@ -62,13 +63,17 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
 
     Args:
         estimator: Any scikit-learn regressor or Pipeline; a `FrozenEstimator` if it is already fitted; or a
-            function from X to predictions, which is frozen too. None is gradient boosting with preprocessing
-            for mixed tables, or no model at all if `fit` is handed predictions.
+            function from X to predictions, which is frozen too. None is a blend of boosted trees, networks
+            and kernels for mixed tables, or no model at all if `fit` is handed predictions.
         confidence_level: The level, or a list of levels, to plan for and to predict at by default.
         split: "auto", "subsample" (the paper's procedure), "chronological", a training share, or a planner.
         interval_shape: "auto", "absolute", "asymmetric", "scaled", "quantile", "recentred", or a shape.
-        lower_tail_share: For the asymmetric shape, which it implies: the share of the misses that fall
-            below the interval (0.5 if None; 0 or 1 is one-sided), or "auto".
+        lower_tail_share: The share of the misses that fall below the interval (0 or 1 is one-sided), or
+            "auto" for the shortest. It goes with the learned shapes, and with "asymmetric", where None is
+            0.5.
+        correct_prediction: Whether `predict` gives the centre that the shape has learned, in place of the
+            model's own prediction. Intervals then need not hold the model's. "auto" does so for our own
+            model.
         target_bounds: Known (least, greatest) values of the target; either may be None.
         min_calibration_size: Calibrate on at least this many rows (groups, if there are groups).
         coverage_tolerance: Calibrate on enough rows that this one model's coverage is within this
@@ -100,6 +105,7 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         target_bounds: tuple[float | None, float | None] | None = None,
         min_calibration_size: int | None = None,
         coverage_tolerance: float | None = None,
+        correct_prediction: bool | Literal["auto"] = "auto",
     ) -> None:
         self.estimator = estimator
         self.confidence_level = confidence_level
@@ -111,8 +117,10 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         self.target_bounds = target_bounds
         self.min_calibration_size = min_calibration_size
         self.coverage_tolerance = coverage_tolerance
+        self.correct_prediction = correct_prediction
 
     @inner_loops_stay_here()
+    @progress_on_terminal()
     def fit(
         self,
         X: Rows | None,
@@ -204,10 +212,13 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         trained, rows, plan = self._newly_labelled(
             X, y, strata=strata, groups=groups, likelihood_ratio=likelihood_ratio, outputs=prediction
         )
-        self._keep_recalibration(trained, rows, plan, _calibrate(trained, self.shape_, rows, plan))
+        shape, conceded = within_new_limits(self.shape_, rows.y)
+        self._keep_recalibration(trained, rows, plan, _calibrate(trained, shape, rows, plan, conceded))
+        self.shape_ = shape
         return self
 
     @inner_loops_stay_here()
+    @progress_on_terminal()
     def plan(
         self,
         X: Rows | None,
@@ -240,8 +251,10 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         return self.shape_.name
 
     def predict(self, X: Rows | None, *, prediction: ArrayLike | None = None) -> Any:
-        """The model's own predictions, of shape (rows,); with no model, those that are handed in."""
+        """Shape (rows,): your model's own predictions, or with `correct_prediction` each row's median."""
         rows = self._new_rows(X, prediction)
+        if self._corrects:
+            return self._answers(rows, prediction, {}, None).prediction
         if prediction is None and not isinstance(self.estimator_, FunctionModel):
             return self.estimator_.predict(rows)
         return predict_numbers(self.estimator_, rows, prediction)
@@ -263,17 +276,14 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
                 there are gets infinite bounds and a warning.
             strata: Needed if the calibration had them.
             likelihood_ratio: Likewise.
-            prediction: Needed if there is no model. With one, what `predict(X)` gave, so that a slow model
-                is not asked twice.
+            prediction: Needed if there is no model. With one, what it predicted for X, so that a slow model
+                is not asked twice; where `predict` corrects the model, the model is asked all the same.
 
         Returns:
             Shape (rows, 2), or (rows, 2, levels) for a list of levels.
         """
-        rows = self._new_rows(X, prediction)
-        level = self.confidence_level if confidence_level is None else confidence_level
-        thresholds = self.thresholds(rows, level, strata=strata, likelihood_ratio=likelihood_ratio)
-        bounds = self._bounds(rows, thresholds, prediction, self._added_variance(rows))
-        return bounds[:, :, 0] if is_single_level(level) else bounds
+        answers = self.answers(X, strata=strata, likelihood_ratio=likelihood_ratio, prediction=prediction)
+        return answers.interval(self.confidence_level if confidence_level is None else confidence_level)
 
     def regions(self, X: Rows | None, levels: Sequence[Level], **conditions: Any) -> FloatArray:
         return self.predict_interval(X, tuple(levels), **conditions)
@@ -296,10 +306,8 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         Returns:
             Shape (rows,), or (rows, quantiles) for a list.
         """
-        distribution, location, conditions = self._distribution(X, strata, likelihood_ratio, prediction)
-        values = distribution.quantiles(location, as_levels(quantiles, "quantiles"), **conditions)
-        values = clip_to(self.target_bounds_, values).T
-        return values[:, 0] if is_single_level(quantiles) else values
+        answers = self.answers(X, strata=strata, likelihood_ratio=likelihood_ratio, prediction=prediction)
+        return answers.quantiles(quantiles)
 
     def predict_cdf(
         self,
@@ -318,21 +326,37 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         Returns:
             Shape (rows,), or (rows, values) for a table.
         """
-        distribution, location, conditions = self._distribution(X, strata, likelihood_ratio, prediction)
-        values, n_rows = np.asarray(y, dtype=np.float64).T, len(location[0])
-        if values.ndim > 2 or values.shape[-1:] not in ((), (1,), (n_rows,)) or np.isnan(values).any():
-            raise ValueError("y must be one number, one a row, or a table of 1 or as many rows, with no NaN.")
-        values = np.broadcast_to(values, (*values.shape[:-1], n_rows))
-        chance = distribution.cdf(location, values, **conditions)
-        least, greatest = clip_to(self.target_bounds_, np.array([-np.inf, np.inf]))
-        return np.select([values >= greatest, (values < least) | np.isneginf(values)], [1.0, 0.0], chance).T
+        return self.answers(X, strata=strata, likelihood_ratio=likelihood_ratio, prediction=prediction).cdf(y)
+
+    def predict_mean(self, X: Rows | None, *, prediction: ArrayLike | None = None) -> FloatArray:
+        """The mean of each row's distribution, of shape (rows,): what to add up for a total.
+
+        Where most targets are 0, or a few are huge, it lies well above the median. It has no guarantee.
+        """
+        return self._answers(self._new_rows(X, prediction), prediction, {}, None).mean()
+
+    def answers(
+        self,
+        X: Rows | None,
+        *,
+        strata: Any = None,
+        likelihood_ratio: ArrayLike | None = None,
+        prediction: ArrayLike | None = None,
+    ) -> RowAnswers:
+        """The prediction, intervals, quantiles, probabilities and mean of these rows, for the cost of one.
+
+        The keywords are those of `predict_interval`.
+        """
+        rows = self._new_rows(X, prediction)
+        conditions = self._strata_and_weights(rows, strata, likelihood_ratio)
+        return self._answers(rows, prediction, conditions, self._added_variance(rows))
 
     def conformity_scores(
         self, X: Rows | None, y: ArrayLike, *, prediction: ArrayLike | None = None
     ) -> FloatArray:
         """The scores of labelled rows under the fitted model and shape: shape (rows,)."""
         rows = self._new_rows(X, prediction)
-        predicted, target = predict_numbers(self.estimator_, rows, prediction), finite_vector(y, "The target")
+        predicted, target = self._models_own(rows, prediction), finite_vector(y, "The target")
         require_length(target, len(predicted), "targets")
         return self.shape_.score(rows, predicted, target)
 
@@ -340,40 +364,40 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         self, X: Rows | None, thresholds: Thresholds, prediction: ArrayLike | None = None
     ) -> FloatArray:
         """The intervals that these thresholds give, with no allowance: shape (rows, 2, levels)."""
-        return self._bounds(self._new_rows(X, prediction), thresholds, prediction)
+        return self._answers(self._new_rows(X, prediction), prediction, {}, None).bounds_at(thresholds)
 
     def summary(self) -> str:
         """The plan, the shape and the guarantee in words."""
         self._require_fitted()
-        shape = f"Interval shape: {self.interval_shape_}. {self.shape_.reason}".strip()
+        limits = self.shape_.rule.support.in_words() if isinstance(self.shape_, CutShape) else ""
+        shape = " ".join(
+            filter(None, [f"Interval shape: {self.interval_shape_}.", self.shape_.reason, limits])
+        )
         return "\n".join([*self._plan_summary(), shape, *self.remarks()])
 
     @property
     def _reads_features(self) -> bool:
-        return not isinstance(self.shape_, Absolute | Asymmetric)
+        shape = self.shape_
+        return (
+            follows_the_row(shape)
+            if isinstance(shape, CutShape)
+            else not isinstance(shape, Absolute | Asymmetric)
+        )
 
-    def _bounds(
-        self, rows: Rows, thresholds: Thresholds, given: ArrayLike | None, added: FloatArray | None = None
-    ) -> FloatArray:
-        prediction = predict_numbers(self.estimator_, rows, given)
-        if added is None:
-            bounds = np.asarray(self.shape_.invert(rows, prediction, thresholds))
-        else:
-            bounds = widened_bounds(self.shape_, rows, prediction, thresholds, added)
-        if slack := self.calibrated_.slack:
-            bounds += np.array([-slack, slack])[:, None, None]
-        return clip_to(self.target_bounds_, bounds).transpose(2, 0, 1)
+    @property
+    def _corrects(self) -> bool:
+        return isinstance(self.shape_, CutShape) and self.shape_.corrects_prediction
 
-    def _distribution(
-        self, X: Rows | None, strata: Any, likelihood_ratio: Any, prediction: ArrayLike | None
-    ) -> tuple[ScoreDistribution, CentreAndScales, dict[str, Any]]:
-        rows = self._new_rows(X, prediction)
-        conditions = self._strata_and_weights(rows, strata, likelihood_ratio)
-        location = self.shape_.location_and_scales(rows, predict_numbers(self.estimator_, rows, prediction))
-        if (added := self._added_variance(rows)) is not None:
-            location = with_wider_scales(location, added)
-        assert self.calibrated_.distribution is not None
-        return self.calibrated_.distribution, location, conditions
+    def _models_own(self, rows: Rows, given: ArrayLike | None) -> FloatArray:
+        """What is handed in could be the corrected prediction, so a model that can be asked is."""
+        asked = self._corrects and "prediction" not in self.conditions_
+        return predict_numbers(self.estimator_, rows, None if asked else given)
+
+    def _answers(
+        self, rows: Rows, given: ArrayLike | None, conditions: dict[str, Any], added: FloatArray | None
+    ) -> RowAnswers:
+        own = self._models_own(rows, given)
+        return RowAnswers(rows, own, self.shape_, self.calibrated_, self.target_bounds_, conditions, added)
 
     def _labelled(self, X: Rows | None, y: ArrayLike, **columns: Any) -> Dataset:
         target = finite_vector(target_column(y), "The target")
@@ -383,8 +407,19 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         return Dataset.checked(X, target, **columns)
 
     def _shape_learner(self, model: Any, data: Dataset) -> ShapeLearner:
-        learner = resolve_shape(self.interval_shape, self.lower_tail_share)
+        wish = self.correct_prediction
+        if wish not in (True, False, "auto"):
+            raise ValueError(f'correct_prediction must be True, False or "auto"; got {wish!r}.')
+        corrects = self.estimator is None and not is_frozen(model) if wish == "auto" else bool(wish)
+        learner = resolve_shape(self.interval_shape, self.lower_tail_share, corrects)
+        if wish != "auto" and wish and not isinstance(learner, Auto | Recentred):
+            raise ValueError(
+                f"{Setting('correct_prediction', True)} needs a shape that learns a centre: "
+                f"{Setting('interval_shape', 'auto')} or {Setting('interval_shape', 'recentred')}."
+            )
         if isinstance(learner, Auto) and is_frozen(model) and data.n_units < _LEAST_ROWS_TO_SHARE:
+            if self.lower_tail_share is not None:
+                return Asymmetric(self.lower_tail_share)
             return Absolute(reason="There are too few rows to spare any for learning a shape.")
         return learner
 
@@ -405,6 +440,14 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         return data, trainer, divide(request, data, trainer, lengths, deployment_X)
 
 
-def _calibrate(trained: Trained, shape: IntervalShape, rows: Dataset, plan: SplitPlan) -> Calibrated:
+def _calibrate(
+    trained: Trained,
+    shape: IntervalShape,
+    rows: Dataset,
+    plan: SplitPlan,
+    conceded: Sequence[tuple[int, int]] = (),
+) -> Calibrated:
     prediction = raw_predictions(trained.model, rows.X, rows.outputs, plan.calibration_indices)
-    return calibrate_intervals(shape, rows.X, prediction, rows.y, plan.terms, conditions_of(rows, trained))
+    return calibrate_intervals(
+        shape, rows.X, prediction, rows.y, plan.terms, conditions_of(rows, trained), conceded
+    )

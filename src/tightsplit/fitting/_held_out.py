@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..columns._description import InputColumns
 from ..core._arrays import FloatArray, IntArray
 from ..core._labels import Labels
-from ..core._rows import take_rows
+from ..core._rows import Rows, take_rows
 from ..learners._models import Predictor, UsersModel
 from ..shapes._protocol import HeldOut, TrainingRows
 from ._copies import as_model
@@ -50,7 +50,23 @@ class FittedRows(TrainingRows):
         positions, prediction = whole._predicted
         kept = slice(None) if self._kept is None else np.isin(positions, self._kept)
         rows = self._data.take(positions[kept])
-        return HeldOut(rows.X, rows.y, prediction[kept], rows.units()) if len(rows) else None
+        return (
+            HeldOut(rows.X, rows.y, prediction[kept], rows.units(), rows.sample_weight) if len(rows) else None
+        )
+
+    @property
+    def rehearsal(self) -> bool:
+        return self._kept is not None
+
+    def further(self) -> tuple[Rows, FloatArray, FloatArray | None] | None:
+        predicted, training = (self._whole or self)._predicted, self._division.train_rows
+        if predicted is None or self.rehearsal or len(predicted[0]) < MOST_HELD_OUT_ROWS:
+            return None
+        further = ~np.isin(training, predicted[0])
+        if (groups := self._data.groups) is not None:
+            further &= ~np.isin(groups.codes[training], groups.codes[predicted[0]])
+        rows = self._data.take(training[further])
+        return (rows.X, rows.y, rows.sample_weight) if len(rows) else None
 
     def among(self, positions: IntArray) -> "FittedRows":
         """Just these of the rows, whose out-of-fold predictions cost no further fit."""

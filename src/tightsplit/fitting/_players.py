@@ -6,11 +6,10 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ..calibration._distribution import signed_scores
 from ..core._arrays import FloatArray, IntArray
 from ..core._rows import take_rows
 from ..shapes._constant import Absolute
-from ..shapes._local import LocalShape
+from ..shapes._cut import follows_the_row
 from ..shapes._protocol import IntervalShape, ShapeLearner
 from ._classes import ClassScorer
 from ._dataset import Dataset
@@ -49,11 +48,11 @@ class IntervalPlayer:
     def scores(self, rows: Dataset, positions: IntArray) -> Scored:
         location = self.shape.location_and_scales(rows.X, predict_numbers(self.model, rows.X))
         scales = np.where(rows.y < location[0], location[1], location[2])
-        return Scored(np.abs(signed_scores(location, rows.y)), scales)
+        return Scored(np.abs(rows.y - location[0]) / scales, scales)
 
     def refitted(self, data: Dataset, positions: IntArray) -> "IntervalPlayer":
         shape = self.shape
-        if isinstance(shape, LocalShape) and self.learner is not None and self.rows is not None:
+        if follows_the_row(shape) and self.learner is not None and self.rows is not None:
             shape = self.learner.learn(self.rows.among(positions))
         return IntervalPlayer(self.trainer, self.trainer.fit(data.take(positions)), shape)
 

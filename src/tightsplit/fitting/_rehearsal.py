@@ -17,6 +17,7 @@ from ..columns._familiar import FamiliarValues, Trait
 from ..columns._kinds import as_numbers, factorized, values_to_keep
 from ..columns._relations import latest_date, most_telling, recurring_entity, rising_numbers
 from ..core._arrays import BoolArray, FloatArray, IntArray
+from ..core._progress import report
 from ..core._rows import take_rows
 from ._altering import blanked, column_of, with_new_category
 from ._dataset import Dataset
@@ -72,6 +73,7 @@ def rehearse(player: Player, stage: Stage, level: float, *, sets: bool = False) 
     plain, unseen = familiar_values(stage), stage.unseen[-_ROWS_ALTERED:]
     if plain is None or not len(unseen):
         return plain
+    report("rehearsing unfamiliar rows")
     familiar, usual = plain.familiar, player.scores(stage.data.take(unseen), unseen)
     rehearsals = list(_altering_columns(player, stage, familiar, unseen, usual))
     entity, date = _entity_and_date(stage)

@@ -11,6 +11,7 @@ from ..columns._description import InputColumns, places_of
 from ..columns._frames import column_labels, take_columns
 from ..columns._trained_on import TrainedOn
 from ..core._arrays import IntArray
+from ..core._progress import report
 from ..core._rows import Rows, count_rows, take_rows
 from ..learners._shift import LikelihoodRatio
 from ._columns_read import columns_read
@@ -42,6 +43,7 @@ def train(trainer: Trainer, data: Dataset, rows: IntArray, deployment_X: Rows | 
     """Train on these of the rows. With none, the model is frozen and only its inputs are noted."""
     if not len(rows):
         return Trained(trainer.model, describe_inputs(trainer.model, data.X, learns=False), None, None)
+    report(f"fitting the model on {len(rows):,} rows")
     training = data.take(rows)
     model = trainer.fit(training)
     inputs, ratio = describe_inputs(model, training.X), None

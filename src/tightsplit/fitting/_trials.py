@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..core._arrays import FloatArray, IntArray
+from ..core._progress import report
 from ..planning._problem import Pilot, Split
 from ._dataset import Dataset
 from ._parallel import in_parallel
@@ -31,6 +32,7 @@ def run_trials(
     trainer: Trainer, data: Dataset, splits: Sequence[Split], judge: TrialJudge, known: Models
 ) -> list[Trial]:
     """Fit on each split's training rows, unless that model is `known`, and judge it on the test rows."""
+    report("fitting the model on parts of the rows")
     jobs = (
         (
             trainer,

@@ -1,11 +1,21 @@
 """What predicts: the default model, the named families, and the learners behind learned shapes.
 
 A learned shape has a centre, which corrects the model's prediction, and a spread about that centre. Any
-`CentreLearner` or `SpreadLearner` can be given to a shape, which tries each and keeps the best.
+`CentreLearner` or `SpreadLearner` can be given to a shape, which weighs each by how it does out of fold.
 """
 
-from ._correction import KernelCentre
+from ._kernel_centre import KernelCentre
+from ._network_centre import NetworkCentre
 from ._protocol import Centre, CentreLearner, ErrorRows, Spread, SpreadLearner
 from ._spread import ForestSpread
 
-__all__ = ["Centre", "CentreLearner", "ErrorRows", "ForestSpread", "KernelCentre", "Spread", "SpreadLearner"]
+__all__ = [
+    "Centre",
+    "CentreLearner",
+    "ErrorRows",
+    "ForestSpread",
+    "KernelCentre",
+    "NetworkCentre",
+    "Spread",
+    "SpreadLearner",
+]

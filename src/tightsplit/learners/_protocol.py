@@ -1,9 +1,17 @@
 """What the learners of a centre and of a spread are given, and what they must do."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from ..core._arrays import FloatArray, IntArray
+
+
+class FurtherRows(NamedTuple):
+    """The training rows of a large table that have no held-out prediction."""
+
+    features: FloatArray
+    y: FloatArray
+    weights: FloatArray | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +25,10 @@ class ErrorRows:
         units: Each row's group, numbered from 0. Keep a group on one side of any split.
         tail: The share of the targets that should lie beyond each end of an interval.
         seed: For any randomness.
+        weights: How much each row counts, if the prediction is to be corrected and the rows have weights.
+        further: More `features`, `y` and `weights` that a centre may learn from, of other groups; or None.
+        light: Whether the user's own model predicts, whose time the learners should add little to.
+        rehearsal: Whether the result is only to be tried on unfamiliar rows, so that a rough one will do.
     """
 
     features: FloatArray
@@ -25,13 +37,20 @@ class ErrorRows:
     units: IntArray
     tail: float
     seed: int
+    weights: FloatArray | None = None
+    further: FurtherRows | None = None
+    light: bool = False
+    rehearsal: bool = False
 
 
 class Centre(Protocol):
     """Where the target tends to lie."""
 
     def shift(self, features: FloatArray, prediction: FloatArray) -> FloatArray:
-        """How far each row's centre lies above its prediction: shape (rows,)."""
+        """How far each row's centre lies above its prediction: shape (rows,), or (opinions, rows).
+
+        Several opinions are averaged, and their disagreement counts as a sign of a hard row.
+        """
         ...
 
 

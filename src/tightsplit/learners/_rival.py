@@ -9,7 +9,7 @@ import numpy as np
 from ..columns._features import LARGEST_TO_SQUARE, Features
 from ..core._arrays import FloatArray, IntArray
 from ..core._rows import Rows
-from ._correction import blend_weights
+from ._blend import blend_weights
 from ._kernel import quick_kernel
 
 _LEAST_UNITS = 8

@@ -82,9 +82,8 @@ def rows_section(model: Any, rows: LabelledRows, target: str, *, unseen: bool) -
         )
     else:
         sizes, bounds = metrics.mean_width(answers), answers[:, :, 0]
-        prediction = (
-            rows.conditions["prediction"] if "prediction" in rows.conditions else model.predict(rows.X)
-        )
+        given = {name: rows.conditions[name] for name in rows.conditions.keys() & {"prediction"}}
+        prediction = model.predict(rows.X, **given)
         caption = f"Each bar is a row's {percent(level)} interval, and each mark its true value{whose}."
         plots = [Plot(plot_intervals(rows.y, bounds, prediction, target=target), caption)]
         tables = [

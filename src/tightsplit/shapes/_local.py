@@ -1,4 +1,4 @@
-"""Fitted shapes whose width follows the row.
+"""Fitted shapes that give each row a centre and two scales.
 
 All have one form. With a centre m and scales l, u > 0, the interval at threshold q is
 
@@ -17,11 +17,12 @@ import numpy as np
 from ..columns._features import Features
 from ..core._arrays import BoolArray, FloatArray, finite_vector
 from ..core._calibration import Thresholds
+from ..core._ladder import CentreAndScales
 from ..core._rows import Rows
 from ..core._state import saved_as
 from ..learners._models import Predictor
 from ..learners._protocol import Centre, Spread
-from ._protocol import CentreAndScales, IntervalShape
+from ._protocol import IntervalShape
 from ._reach import Reach
 
 
@@ -114,7 +115,7 @@ class Sides:
 @saved_as("LearnedShape", "features units centre spread sides reach shift_grain candidate_widths reason")
 @dataclass(eq=False)
 class LearnedShape(LocalShape):
-    """A fitted `scaled`, `quantile` or `recentred` shape."""
+    """A fitted `scaled` or `quantile` shape; with a centre, the `recentred` one of a format-1 file."""
 
     features: Features = field(repr=False)
     units: StandardUnits = field(repr=False)

@@ -12,11 +12,9 @@ from numpy.typing import ArrayLike
 
 from ..core._arrays import FloatArray, IntArray
 from ..core._calibration import Thresholds
+from ..core._ladder import CentreAndScales, Ladder
 from ..core._rows import Rows, take_rows
 from ..learners._models import Predictor, UsersModel
-
-CentreAndScales = tuple[FloatArray, FloatArray | float, FloatArray | float]
-"""Each row's centre, and its scales below and above the centre."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +28,14 @@ class HeldOut:
         y: Their targets.
         prediction: The held-out predictions.
         units: Each row's group, numbered from 0 along the rows. Keep a group on one side of any split.
+        weights: Their sample weights, if they have any.
     """
 
     X: Rows
     y: FloatArray
     prediction: FloatArray
     units: IntArray
+    weights: FloatArray | None = None
 
     @property
     def residuals(self) -> FloatArray:
@@ -45,7 +45,8 @@ class HeldOut:
     def take(self, rows: IntArray) -> "HeldOut":
         """Some of the rows, in their order."""
         units = np.unique(self.units[rows], return_inverse=True)[1]
-        return HeldOut(take_rows(self.X, rows), self.y[rows], self.prediction[rows], units)
+        weights = None if self.weights is None else self.weights[rows]
+        return HeldOut(take_rows(self.X, rows), self.y[rows], self.prediction[rows], units, weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +70,15 @@ class TrainingRows(ABC):
     @abstractmethod
     def held_out(self) -> HeldOut | None:
         """Out-of-fold predictions, which cost further fits. None if the model cannot be fitted on parts."""
+
+    @property
+    def rehearsal(self) -> bool:
+        """Whether the shape is only learned to be tried on unfamiliar rows."""
+        return False
+
+    def further(self) -> tuple[Rows, FloatArray, FloatArray | None] | None:
+        """X, y and weights of rows that `held_out` has no room for, if the table is that large."""
+        return None
 
     @abstractmethod
     def columns(self) -> list[int] | None:
@@ -132,3 +142,7 @@ class IntervalShape(ABC):
     def location_and_scales(self, X: Rows, prediction: FloatArray) -> CentreAndScales:
         """The centre of each row's predictive distribution, and its scale below and above the centre."""
         return prediction, 1.0, 1.0
+
+    def ladder(self, X: Rows, prediction: FloatArray) -> Ladder:
+        """Each row's distribution. A shape that leaves this and `location_and_scales` alone is inverted."""
+        return Ladder.of(self.location_and_scales(X, prediction))

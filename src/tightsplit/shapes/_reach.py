@@ -11,8 +11,8 @@ from typing import Self
 import numpy as np
 
 from ..core._arrays import FloatArray
+from ..core._ladder import CentreAndScales
 from ..core._state import saved_as
-from ._protocol import CentreAndScales
 
 _MARGIN = 0.25
 

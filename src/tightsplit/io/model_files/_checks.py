@@ -20,8 +20,8 @@ from sklearn.tree import BaseDecisionTree
 from sklearn.utils import check_array
 
 from ...fitting._parts import children, parts
-from ...learners._trees import UnsafeStructureError, check_nodes, require_safe
 from ._parts import NEIGHBOURS
+from ._safety import UnsafeStructureError, check_nodes, require_safe
 
 _FORESTS = (
     ensemble.ExtraTreesClassifier,

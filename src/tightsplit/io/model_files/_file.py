@@ -93,8 +93,8 @@ def load(path: PathLike, trusted: Iterable[Any] = ()) -> Any:
         ModelFileError: If the file is damaged, foreign or newer, holds a type that is not trusted, or
             cannot be shown to predict the same with the libraries now installed.
     """
-    from ...learners._trees import UnsafeStructureError
     from ._format2 import NewerFileError
+    from ._safety import UnsafeStructureError
 
     allowed = trusted_names() | _names(trusted)
     with _opened(path) as (zipped, header):
@@ -169,7 +169,7 @@ def _reader(zipped: ZipFile, header: dict[str, Any]) -> Any:
 
 def _rebuild(reader: Any) -> tuple[Any, bool | None]:
     """The model, and whether it answers its probe as before; None if it has no probe."""
-    from ...learners._trees import UnsafeStructureError
+    from ._safety import UnsafeStructureError
 
     content = reader.read()
     model, probe = content["model"], content["probe"]

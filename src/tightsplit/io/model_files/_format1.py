@@ -15,6 +15,7 @@ from sklearn.pipeline import Pipeline
 
 from ...columns._description import InputColumns
 from ...columns._encoder import TableEncoder
+from ...columns._support import ANY_NUMBER
 from ...core._arrays import FloatArray, IntArray
 from ...core._labels import Labels
 from ...core._state import State
@@ -22,7 +23,6 @@ from ...estimators._base import ConformalEstimator
 from ...fitting._columns_read import columns_read
 from ...fitting._findings import Findings
 from ...fitting._parts import copy_with, parts
-from ...learners._trees import Trees
 from ._archive import Archive
 from ._checks import check_structures
 from ._format2 import schema_named
@@ -31,7 +31,7 @@ from ._probes import Probe
 
 _UNCHANGED = """APS Absolute AdaptiveCalibration Asymmetric Calibration ChronologicalPlanner Correction
     FixedPlanner KernelFit LAC LengthCurve LengthPlanner NadarayaWatsonRegressor Pilot QuantileModels RAPS
-    ReLUNetworkRegressor ScoreDistribution SubsamplePlanner"""
+    ReLUNetworkRegressor SubsamplePlanner"""
 _KINDS = {"number": "number", "time": "date", "text": "category"}
 # The probes of format 1 hold plain numbers for some dates.
 _STORAGE = {"number": "float", "time": "float", "text": "text"}
@@ -125,10 +125,6 @@ def _learned_shape(old: State) -> Any:
     return _today("LearnedShape", state)
 
 
-def _forest(old: State) -> Any:
-    return _today("SpreadForest", old | {"trees": Trees.of(old["trees"]), "leaves": np.vstack(old["leaves"])})
-
-
 def _estimator_state(old: State) -> State:
     """Any of the four estimators. Their inputs are described once the probe is known."""
     state = old | {"inputs_": InputColumns(), "findings_": Findings()}
@@ -138,6 +134,8 @@ def _estimator_state(old: State) -> State:
         state["row_folds_"] = (
             old["folds_"] if old["n_groups_"] is None else np.zeros(old["n_rows_"], np.int64)
         )
+    if "shape_" in old:
+        state["correct_prediction"] = "auto"
     if "plan_" in old:
         scores, distribution = state.pop("calibration_"), state.pop("distribution_", None)
         calibrated = {"scores": scores, "guarantee": old["plan_"].promise, "distribution": distribution}
@@ -159,7 +157,7 @@ _ESTIMATORS = (
 _MIGRATIONS: dict[str, Callable[[State], Any]] = {
     **{name: _estimator(name) for name in _ESTIMATORS},
     **{
-        name: _adding(name, centres=None, spreads=None)
+        name: _adding(name, centres=None, spreads=None, lower_tail_share=None, corrects_prediction=False)
         for name in ("Auto", "Quantile", "Recentred", "Scaled")
     },
     "CalendarParts": dict,
@@ -171,7 +169,10 @@ _MIGRATIONS: dict[str, Callable[[State], Any]] = {
     "LearnedShape": _learned_shape,
     "LikelihoodRatio": _adding("LikelihoodRatio", largest_log_ratio=5.0),
     "SplitPlan": _adding("SplitPlan", recalibrated=False, n_copies=0, unseen_share=0.0),
-    "SpreadForest": _forest,
+    "ScoreDistribution": _adding(
+        "ScoreDistribution", support=ANY_NUMBER, offset=None, for_chances=None, piles=(None, None)
+    ),
+    "SpreadForest": _adding("GrownForest"),
     "TidyTable": _encoder,
 }
 _RECORDS = {

@@ -17,11 +17,11 @@ import numpy as np
 
 from ...core._state import SCHEMAS_BY_NAME, SCHEMAS_BY_TYPE, Schema
 from ...fitting._parts import copy_with, parts
-from ...learners._trees import require_safe
 from ._archive import SCHEMA, Archive
 from ._boosters import SUFFIXES, booster_bytes, booster_settings, native_library, read_booster
 from ._checks import check_structures
 from ._parts import Reference, rebuild_search_trees, with_stand_ins
+from ._safety import require_safe
 from ._types import REFERENCE
 
 STATE = "state.json"
@@ -178,7 +178,12 @@ class Reader:
 
 def schema_named(name: str) -> Schema:
     """The schema of one of our types, whose package is imported only if it is needed."""
-    for package in ("tightsplit.estimators", f"{__package__}._probes", "tightsplit.experiments"):
+    for package in (
+        "tightsplit.estimators",
+        f"{__package__}._probes",
+        f"{__package__}._earlier_types",
+        "tightsplit.experiments",
+    ):
         if name not in SCHEMAS_BY_NAME:
             import_module(package)
     if name not in SCHEMAS_BY_NAME:
