@@ -16,6 +16,12 @@ CASES = [
     ("wine_white", 1000), ("abalone", 500), ("bike", 2000), ("california", 2000), ("diamonds", 2000),
     ("insurance", 800), ("protein", 2000), ("cpu_act", 1000), ("ames", 1000),
 ]  # fmt: skip
+# No constant in the package was set by looking at these.
+UNSEEN_CASES = [
+    ("Boston", 350), ("CPS1988", 2000), ("College", 500), ("Sacramento", 600), ("quakes", 600), ("meats", 150),
+    ("BudgetFood", 1500), ("hotel_rates", 3000), ("MathAchieve", 1000), ("storms", 2000), ("deliveries", 6000),
+]  # fmt: skip
+LARGE_CASES = [("bike", 15_000), ("california", 18_000), ("protein", 43_000), ("diamonds", 51_000)]
 OURS = "tightsplit"
 
 
@@ -50,12 +56,13 @@ def against_the_best(runs):
 
 def main():
     parser = argument_parser(__doc__)
+    parser.add_argument("--cases", choices=["tuned", "unseen", "large"], default="tuned")
     parser.add_argument("--shuffles", type=int, default=2)
     parser.add_argument("--cache", help="a folder that keeps the rivals' figures between runs")
     arguments = parser.parse_args()
     results = Parallel(arguments.jobs)(
         delayed(run_case)(name, n_rows, seed, arguments)
-        for name, n_rows in CASES
+        for name, n_rows in {"tuned": CASES, "unseen": UNSEEN_CASES, "large": LARGE_CASES}[arguments.cases]
         for seed in range(arguments.shuffles)
     )
     columns = ["table", "method", "width", "score", "coverage", "seconds"]

@@ -55,6 +55,14 @@ def test_probabilities_count_a_point_mass(kind, shape):
     )
 
 
+def test_the_chance_of_no_claim_follows_the_row_though_its_size_does_not():
+    X, _ = table("claims", 2000, seed=1)
+    truth = 0.7 - X[:, 0] / 6
+    chances = fitted("claims").predict_cdf(X, [[-1, 0, 1, 500, 1e6]])
+    assert np.abs(chances[:, 1] - truth).mean() < 0.5 * np.abs(truth.mean() - truth).mean()
+    assert (np.diff(chances, axis=1) > 0).all()
+
+
 def test_the_chance_of_no_count_follows_the_row_and_is_flat_between_counts():
     model, (X, _) = fitted("counts"), table("counts", 2000, seed=1)
     truth = stats.poisson.cdf(0, 0.25 * np.exp(X[:, 0]))

@@ -28,6 +28,9 @@ _SLICES_FOR_A_MEAN = 64
 class RowLaws(Protocol):
     """For each row, a rising map between signed scores and targets."""
 
+    @property
+    def centre(self) -> FloatArray: ...
+
     def at(self, scores: FloatArray) -> FloatArray: ...
 
     def scores(self, y: FloatArray) -> FloatArray: ...
@@ -75,7 +78,13 @@ class ScoreDistribution:
             return result
         own = {"strata": strata, "weights": weights}
         floor, cap = result._at_limits(laws, len(y), own)
-        return replace(result, piles=(Pile.of(floor, on_floor, weights), Pile.of(cap, on_cap, weights)))
+        return replace(
+            result,
+            piles=(
+                Pile.of(floor, laws.centre, on_floor, weights),
+                Pile.of(cap, laws.centre, on_cap, weights),
+            ),
+        )
 
     def quantiles(self, laws: RowLaws, levels: tuple[Fraction, ...], **conditions: Any) -> FloatArray:
         """Quantiles (levels, rows), each rounded away from the median to a valid one-sided bound."""
@@ -97,7 +106,7 @@ class ScoreDistribution:
         if any(self.piles):
             limits = self._at_limits(laws, y.shape[-1], conditions)
             floor, cap = (
-                each if pile is None else pile.corrected(each)
+                each if pile is None else pile.corrected(each, laws.centre)
                 for pile, each in zip(self.piles, limits, strict=True)
             )
             between = np.clip((chance - limits[0]) / np.maximum(1 - limits.sum(axis=0), 1e-12), 0, 1)

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from ..core._arrays import FloatArray, IntArray
 from ..core._state import saved_as
 from ._boosting import BoostedTrees
-from ._descent import Examples, Schedule, train_networks
+from ._descent import Examples, Schedule, Team, train_networks
 from ._network_centre import FOLDS
 from ._networks import Networks
 from ._ramps import Singles
@@ -81,7 +81,7 @@ class BlendedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _networks(self, X: FloatArray, codes: IntArray, weights: FloatArray | None) -> Networks:
         loss, n_rows = _CrossEntropy(codes, len(self.classes_), weights), len(X)
         steps = int(np.clip(10 * n_rows**0.55 * (1 + len(self.classes_) / 20), 200, 5_000))
-        schedule = Schedule((48, 48), steps, 96 if n_rows < 30_000 else 256, 0.01, 12, (0.15,))
+        schedule = Schedule((48, 48), steps, 96 if n_rows < 30_000 else 256, 0.01, 12, (Team(0.15),))
         examples = Examples(self._features(X), np.arange(n_rows) * FOLDS // n_rows, weights)
         networks, _ = train_networks(examples, loss, schedule, self.random_state or 0, "training networks")
         networks.biases[-1] += loss.prior

@@ -8,7 +8,7 @@ weights, at the step where the held-out loss was least.
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -43,6 +43,19 @@ class Loss(Protocol):
         ...
 
 
+class Team(NamedTuple):
+    """How readily networks follow fine detail.
+
+    Attributes:
+        ramp_gain: The first gain of the ramps.
+        pooling: Adam gives all weights equal steps. Above 0, those with small gradients move more slowly, so
+            that a faint signal is learned before the noise is.
+    """
+
+    ramp_gain: float
+    pooling: float = 0.0
+
+
 @dataclass(frozen=True)
 class Schedule:
     """How large the networks are, and how they train.
@@ -53,7 +66,7 @@ class Schedule:
         batch: The rows of each network in a step.
         rate: The highest learning rate.
         ramps: The most ramps of a feature.
-        ramp_gains: For each team, the first gain of the ramps. A team has a network for each fold.
+        teams: Each has a network for each fold.
     """
 
     widths: tuple[int, ...]
@@ -61,7 +74,7 @@ class Schedule:
     batch: int
     rate: float
     ramps: int
-    ramp_gains: tuple[float, ...] = (1.0,)
+    teams: tuple[Team, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +138,9 @@ class _Parameters:
 class _Descent:
     """The networks as they train."""
 
-    def __init__(self, sizes: list[int], gains: FloatArray, rng: np.random.Generator) -> None:
+    def __init__(
+        self, sizes: list[int], gains: FloatArray, pooling: FloatArray, rng: np.random.Generator
+    ) -> None:
         self.now, self.mean, self._gradient, self._decay = (_Parameters(len(gains), sizes) for _ in range(4))
         self._rates = _Parameters(len(gains), sizes, fill=1.0)
         for weights, biases in zip(self.now.weights[:-1], self.now.biases[:-1], strict=True):
@@ -140,7 +155,9 @@ class _Descent:
         for decaying in (*self._decay.weights, self._decay.gains):
             decaying[:] = _DECAY
         self._momentum, self._square = np.zeros((2, len(self.now.vector)), dtype=np.float32)
-        self._steps = 0
+        self._steps, self._pooling = 0, _Parameters(len(gains), sizes)
+        for part in (*self._pooling.weights, *self._pooling.biases, self._pooling.gains):
+            part[:] = pooling[:, None, None]
 
     def step(self, inputs: Singles, rows: IntArray, loss: Loss, weights: Any, rate: float) -> None:
         values, signs = self.now.forward(inputs.take(rows, axis=0))
@@ -150,7 +167,7 @@ class _Descent:
         gradient, now = self._gradient.vector, self.now.vector
         self._momentum += 0.1 * (gradient - self._momentum)
         self._square += 0.05 * (gradient * gradient + 1e-12 - self._square)
-        move = self._momentum / np.sqrt(self._square)
+        move = self._momentum / np.sqrt(self._square + self._pooling.vector * self._square.mean())
         move *= self._rates.vector
         move *= (1 - 0.95**self._steps) ** 0.5 / (1 - 0.9**self._steps)
         move += self._decay.vector * now
@@ -169,12 +186,13 @@ def train_networks(
     """
     rng, ramps = np.random.default_rng(seed), Ramps.learn(examples.features, schedule.ramps)
     inputs, folds = ramps.of(examples.features), np.unique(examples.folds[examples.folds >= 0])
-    left_out = np.tile(folds, len(schedule.ramp_gains))
+    left_out = np.tile(folds, len(schedule.teams))
+    ramp_gains, pooling = np.repeat(schedule.teams, len(folds), axis=0).T
     gains = np.ones((len(left_out), len(ramps.sources)))
-    gains[:, ramps.n_plain :] = np.repeat(schedule.ramp_gains, len(folds))[:, None]
+    gains[:, ramps.n_plain :] = ramp_gains[:, None]
     if examples.gains is not None:
         gains *= examples.gains[ramps.sources]
-    descent = _Descent([len(ramps.sources), *schedule.widths, loss.n_outputs], gains, rng)
+    descent = _Descent([len(ramps.sources), *schedule.widths, loss.n_outputs], gains, pooling, rng)
     training = [np.flatnonzero(examples.folds != fold) for fold in left_out]
     weights = examples.weights
     if weights is not None:

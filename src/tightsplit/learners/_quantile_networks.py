@@ -3,7 +3,7 @@
 The quantiles are the rungs of a `Ladder`, placed at normal scores. The networks start from the quantiles of
 all the errors, and scale the steps between them, so that quantiles never cross. A few outputs move many steps
 at once (the whole spread, its lean, the weight of its tails), so those are learned first. The loss is the
-pinball loss, in units of the row's own spread, so that narrow rows count too.
+pinball loss. In training it is scaled by the row's own spread, so that narrow rows count too.
 """
 
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ from ..core._arrays import FloatArray, IntArray
 from ..core._ladder import Ladder
 from ..core._smoothing import smooth_quantile
 from ..core._state import saved_as
-from ._descent import Examples, Schedule, train_networks
+from ._descent import Examples, Schedule, Team, train_networks
 from ._network_centre import FOLDS
 from ._networks import Networks
 from ._protocol import ErrorRows
@@ -93,8 +93,10 @@ class QuantileNetworks:
 
 def _schedule(n_rows: int, light: bool) -> Schedule:
     if n_rows < 3_000:
-        return Schedule((16,), 160 if n_rows < 300 else 400, 128, 0.006, 12, (1.0,) if light else (1.0, 1.0))
-    return Schedule((16,) if light else (24,), min(n_rows // 6, 1500), 192, 0.008, 5 if light else 12)
+        teams = (Team(0.2, 6),) if light else (Team(0.5, 6), Team(0.05, 6))
+        return Schedule((16,), 160 if n_rows < 300 else 400, 128, 0.007, 12, teams)
+    steps = min(n_rows // 6, 1500)
+    return Schedule((16,) if light else (24,), steps, 192, 0.008, 5 if light else 12, (Team(0.4, 3),))
 
 
 class _Pinball:
@@ -104,39 +106,34 @@ class _Pinball:
         self._errors, self._levels = errors.astype(np.float32)[:, None], ndtr(_SCORES).astype(np.float32)
         self._weights = (np.exp(_SCORES**2 / 2) / len(_SCORES)).astype(np.float32)
         self.median, self.steps = _overall_steps(errors, weights)
-        self._steps = self.steps.astype(np.float32)
         inner = self.steps * (np.abs(_SCORES[:-1] + _SCORES[1:]) < 2 * _SIDE[-2])
         self.shares = (inner / inner.sum()).astype(np.float32)
         self.mixing = _mixing()
         self.n_outputs = len(self.mixing)
         step, quantile = np.indices((len(self.steps), len(_SCORES)))
-        self._sums = (step < quantile).astype(np.float32) - (step < len(_SIDE))
-        self._typical = float(self._losses(np.zeros((1, self.n_outputs), np.float32), slice(None))[0].mean())
+        self._sums = (self.steps[:, None] * (1.0 * (step < quantile) - (step < len(_SIDE)))).astype(
+            np.float32
+        )
 
     def gradient(self, outputs: Singles, rows: IntArray) -> Singles:
-        quantiles, steps, spread = self._quantiles(outputs)
+        quantiles, factors, spread, median = self._parts(outputs)
         pull = (quantiles > self._errors[rows]) - self._levels
         pull *= self._weights
         pull /= (spread + _LEAST_SPREAD) ** _POWER_OF_SPREAD
-        on_median = pull @ np.ones((len(_SCORES), 1), np.float32) * spread
-        return np.asarray(np.concatenate([pull @ self._sums.T * steps, on_median], axis=-1) @ self.mixing.T)
+        total = pull @ np.ones((len(_SCORES), 1), np.float32)
+        on_factors = factors * (pull @ self._sums.T + total * median * self.shares)
+        return np.asarray(np.concatenate([on_factors, total * spread], axis=-1) @ self.mixing.T)
 
     def values(self, outputs: Singles, rows: IntArray) -> FloatArray:
-        """Scaled as in Bolin and Wallin, "Local scale invariance and robustness of proper scoring rules"."""
-        losses, spread = self._losses(outputs, rows)
-        spread = spread[:, 0] + _LEAST_SPREAD
-        return np.asarray(losses / (self._typical * spread) + np.log(spread), dtype=np.float64)
+        beyond = self._errors[rows] - self._parts(outputs)[0]
+        return np.asarray((beyond * (self._levels - (beyond < 0))) @ self._weights, dtype=np.float64)
 
-    def _losses(self, outputs: Singles, rows: IntArray | slice) -> tuple[Singles, Singles]:
-        quantiles, _, spread = self._quantiles(outputs)
-        beyond = self._errors[rows] - quantiles
-        return (beyond * (self._levels - (beyond < 0))) @ self._weights, spread
-
-    def _quantiles(self, outputs: Singles) -> tuple[Singles, Singles, Singles]:
+    def _parts(self, outputs: Singles) -> tuple[Singles, Singles, Singles, Singles]:
+        """The quantiles, the factors on the steps, the spread, and the median in units of that."""
         mixed = outputs @ self.mixing
         factors = np.exp(np.clip(mixed[..., :-1], -_LARGEST_LOG, _LARGEST_LOG))
-        steps, spread = factors * self._steps, factors @ self.shares[:, None]
-        return steps @ self._sums + (self.median + mixed[..., -1:]) * spread, steps, spread
+        spread, median = factors @ self.shares[:, None], self.median + mixed[..., -1:]
+        return factors @ self._sums + median * spread, factors, spread, median
 
 
 def _overall_steps(errors: FloatArray, weights: FloatArray | None) -> tuple[float, FloatArray]:

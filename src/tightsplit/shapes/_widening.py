@@ -45,6 +45,10 @@ class Stretched:
     plain: Inverted
     times: FloatArray
 
+    @property
+    def centre(self) -> FloatArray:
+        return self.plain.centre
+
     def scores(self, y: FloatArray) -> FloatArray:
         return self.plain.scores(self._moved(y, 1 / self.times))
 
@@ -52,4 +56,4 @@ class Stretched:
         return self._moved(self.plain.at(scores), self.times)
 
     def _moved(self, y: FloatArray, factor: FloatArray) -> FloatArray:
-        return np.where(factor == 1, y, self.plain.centre + factor * (y - self.plain.centre))
+        return np.where(factor == 1, y, self.centre + factor * (y - self.centre))
