@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from cases import CASES, MODELS, UNSEEN_CASES, argument_parser, draw
 from joblib import Memory, Parallel, delayed
-from scipy.special import betainc
+from scipy import special
 
 from tightsplit import conformal_rank, plan_split
 from tightsplit.estimators import subsample_split
@@ -31,7 +31,7 @@ def true_regret(residuals, n_rows):
     sizes = np.arange(9, int((1 - TRAINING_SHARES[0]) * n_rows) + 1)
     ranks = conformal_rank(sizes, LEVEL)[:, None]
     knots = np.linspace(0, 1, residuals.shape[1] + 1)
-    thresholds = np.diff(betainc(ranks, sizes[:, None] + 1 - ranks, knots)) @ residuals.T
+    thresholds = np.diff(special.betainc(ranks, sizes[:, None] + 1 - ranks, knots)) @ residuals.T
     quadratics = np.polyfit(np.log(TRAINING_SHARES), np.log(thresholds.T), 2)
     length = np.exp(np.polyval(quadratics, np.log(1 - sizes / n_rows)))
     return np.concatenate([np.full(9, np.inf), length / length.min() - 1])

@@ -16,7 +16,7 @@ from support import curved_data, linear_data
 
 from tightsplit import ConformalRegressor, conformal_rank, plan_split
 from tightsplit.core import calibration_size_for_tolerance
-from tightsplit.planning import SplitChoice
+from tightsplit.planning import LengthPlanner, SplitChoice, SplitProblem
 from tightsplit.planning._penalty import mean_over_strata, tail_excess
 
 
@@ -138,6 +138,21 @@ def test_a_stiff_model_is_planned_for_the_shape_that_corrects_it():
     )
     assert corrected.n_calibration < plain.n_calibration
     assert corrected.predicted_length < plain.predicted_length / 2
+
+
+@pytest.mark.parametrize(("agreement", "asks"), [(0.0, True), (0.9, False)])
+def test_an_unsettled_model_that_a_rival_beats_gets_more_rows(agreement, asks):
+    def chosen(headroom):
+        rng = np.random.default_rng(0)
+        common = rng.exponential(size=1000)
+
+        def pilots(splits):
+            return [agreement * common[test] + (1 - agreement) * rng.exponential(size=len(test)) for _, test in splits]
+
+        problem = SplitProblem(1000, (Fraction(9, 10),), None, 9, pilots, headroom=lambda: headroom)
+        return LengthPlanner().choose(problem).n_calibration
+
+    assert (chosen(2.0) < chosen(0.0)) == asks
 
 
 def test_fit_follows_the_plan():

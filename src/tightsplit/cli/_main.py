@@ -1,5 +1,7 @@
 """Running a command with good manners: plain warnings, one message for an error, a clean Ctrl-C."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -19,6 +21,8 @@ _INTERRUPTED = 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line, on `sys.argv` unless given arguments, and return its exit status."""
+    if arguments is None:
+        atexit.register(gc.freeze)  # spares a last walk through every imported object
     with spelling_settings(as_option):
         return _run(arguments)
 

@@ -1,7 +1,8 @@
 """What pilots tell the planner."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -23,10 +24,11 @@ _CLEAR_GAIN = 0.05
 
 
 class Measured(NamedTuple):
-    """For each pilot, a value for each judged row or None; and a remark for the plan's reason."""
+    """For each pilot, a value for each judged row or None; a remark for the plan's reason; and `headroom`."""
 
     values: list[FloatArray | None]
     remark: str = ""
+    headroom: Callable[[], float] = float
 
 
 class Measure(Protocol):
@@ -61,20 +63,36 @@ class IntervalLengths:
         return np.asarray(tamed(rows.y) - predict_numbers(model, rows.X, rows.outputs))
 
     def measure(self, data: Dataset, splits: Sequence[Split], trials: list[Trial]) -> Measured:
-        residuals, remark = [trial.values for trial in trials], ""
-        if self.may_correct and residuals and (largest := residuals[-1]) is not None:
-            columns = columns_read(trials[-1].model, take_rows(data.X, trials[-1].rows[:MOST_HELD_OUT_ROWS]))
-            improved = _corrected(data, splits[-1], largest, columns)
-            if np.abs(improved).mean() < (1 - _CLEAR_GAIN) * np.abs(largest).mean():
-                smaller = zip(splits[:-1], residuals[:-1], strict=True)
-                residuals = [
-                    None if own is None else _corrected(data, split, own, columns) for split, own in smaller
-                ]
-                residuals.append(improved)
-                remark = "The lengths allow for the shape's recentring."
-        if self.signed:
-            return Measured(residuals, remark)
-        return Measured([None if own is None else 2 * np.abs(own) for own in residuals], remark)
+        residuals = [trial.values for trial in trials]
+        if not residuals or (largest := residuals[-1]) is None:
+            return Measured(self._values(residuals))
+
+        @cache
+        def corrected(place: int) -> FloatArray | None:
+            own = residuals[place]
+            return None if own is None else _corrected(data, splits[place], own, columns())
+
+        @cache
+        def columns() -> list[int] | None:
+            return columns_read(trials[-1].model, take_rows(data.X, trials[-1].rows[:MOST_HELD_OUT_ROWS]))
+
+        def headroom() -> float:
+            before, after = (
+                np.abs(each).mean() + np.finfo(float).tiny
+                for each in (largest, corrected(len(splits) - 1))
+                if each is not None
+            )
+            return float(np.log(before) - np.log(after))
+
+        if self.may_correct and headroom() > _CLEAR_GAIN:
+            return Measured(
+                self._values(map(corrected, range(len(splits)))),
+                "The lengths allow for the shape's recentring.",
+            )
+        return Measured(self._values(residuals), "", headroom)
+
+    def _values(self, residuals: Iterable[FloatArray | None]) -> list[FloatArray | None]:
+        return [own if own is None or self.signed else 2 * np.abs(own) for own in residuals]
 
 
 def _corrected(data: Dataset, split: Split, residuals: FloatArray, columns: list[int] | None) -> FloatArray:
@@ -115,12 +133,12 @@ class PilotLog:
     measure: Measure
     pilots: dict[bytes, Pilot] = field(default_factory=dict)
     models: Models = field(default_factory=dict)
-    remark: str = ""
+    latest: Measured = field(default_factory=lambda: Measured([]))
 
     def __call__(self, positions: Sequence[Split]) -> list[FloatArray | None]:
         splits = [(self.order.rows_of(train), self.order.rows_of(test)) for train, test in positions]
         trials = run_trials(self.trainer, self.data, splits, self.measure.judge, self.models)
         self.pilots |= {trial.rows.tobytes(): trial.pilot for trial in trials}
         self.models = latest_models(self.models, trials)
-        values, self.remark = self.measure.measure(self.data, splits, trials)
-        return values
+        self.latest = self.measure.measure(self.data, splits, trials)
+        return self.latest.values

@@ -102,13 +102,15 @@ def divide(
     order = shuffle(data, trainer.seed if learns and not request.chronological else None)
     log = PilotLog(trainer, data, order, measure)
     if learns:
-        problem = request.pose(data, order, log)
+        problem = replace(request.pose(data, order, log), headroom=lambda: log.latest.headroom())
         if shifted and problem.pilot_block and request.fixed_planner is None:
             problem = _allowing_for_shift(
                 problem, data.take(order.rows[: problem.pilot_block]), trainer, deployment_X
             )
         answer = _choose(request, problem)
-        choice = SplitChoice(answer.n_calibration, f"{answer.reason} {log.remark}".strip(), answer.curve)
+        choice = SplitChoice(
+            answer.n_calibration, f"{answer.reason} {log.latest.remark}".strip(), answer.curve
+        )
     else:
         choice = SplitChoice(order.n_units, "Nothing is learned from the rows, so every one calibrates.")
     sizes = _stratum_sizes(data, order, order.n_units - choice.n_calibration)

@@ -6,10 +6,12 @@ the slope of the lengths' upper tail.
 The widths of two small pilots differ by little more than their noise. How much the pilots *disagree* row by
 row is measured far more precisely, and a model that still changes when its rows are doubled is still
 learning: s grows with the square of the disagreement, as the excess risk does. Where the disagreement itself
-fades from one doubling to the next, as for a linear model, the curve is flattening.
+fades from one doubling to the next, as for a linear model, the curve is flattening. Where it is large, and
+a quick rival is far better on the same rows, the model has yet to get the hang of the data, and will improve
+faster than its pilots show.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
@@ -27,9 +29,14 @@ _DECAY_PER_SQUARED_DISAGREEMENT = 1.7
 _WEIGHT_OF_OBSERVED_DECAY = 0.3
 _FADING_PER_DOUBLING = 0.5
 _MISSES_WORTH_THE_PRIOR = 2.5
+_UNSETTLED = 0.3
+_USUAL_HEADROOM = 0.4
+_MOST_HEADROOM = 2.0
+_DECAY_PER_HEADROOM = 6.0
 
 TYPICAL_DECAY = 0.1
-_DECAY_RANGE = (1e-4, 1.0)
+STEEPEST_DECAY = 1.0
+_DECAY_RANGE = (1e-4, STEEPEST_DECAY)
 _TAIL_SLOPE_RANGE = (0.02, 2.0)
 
 
@@ -55,14 +62,18 @@ class Evidence:
         lengths = [2 * np.abs(v - np.median(v)) for v in values] if signed else values
         return cls([size for size, _ in worked], values, lengths) if worked else None
 
+    def disagreements(self) -> list[float]:
+        """Between each pilot and the next, from 0 to 1."""
+        return [
+            float(np.abs(a - b).sum() / max((a + b).sum(), np.finfo(float).tiny))
+            for a, b in pairwise(self.lengths)
+        ]
+
     def decay(self, level: float, n_train: float) -> float:
         """s at `n_train` rows."""
         if len(self.sizes) < 2:
             return TYPICAL_DECAY
-        changes = [
-            float(np.abs(a - b).sum() / max((a + b).sum(), np.finfo(float).tiny))
-            for a, b in pairwise(self.lengths)
-        ]
+        changes = self.disagreements()
         fading = min(changes[-1] / changes[-2], 1.0) if len(changes) > 1 and changes[-2] > 0 else 1.0
         decay = _DECAY_PER_SQUARED_DISAGREEMENT * changes[-1] ** 2
         widths = np.array([smooth_quantile(np.sort(v), level, 2 / (1 - level)) for v in self.lengths])
@@ -94,6 +105,16 @@ class Evidence:
     def _trust(self, level: float) -> float:
         misses = len(self.lengths[-1]) * (1 - level)
         return misses / (misses + _MISSES_WORTH_THE_PRIOR)
+
+
+def decay_to_come(stages: list[Evidence], headroom: Callable[[], float]) -> float:
+    """What to add to s for a model that is unsettled and far from what the rows allow."""
+    unsettled = (
+        max((each for stage in stages for each in stage.disagreements()[-1:]), default=0.0) - _UNSETTLED
+    )
+    if unsettled <= 0:
+        return 0.0
+    return _DECAY_PER_HEADROOM * unsettled * float(np.clip(headroom() - _USUAL_HEADROOM, 0, _MOST_HEADROOM))
 
 
 def typical_tail_slope(level: float) -> float:

@@ -17,7 +17,7 @@ import numpy as np
 from ..core._arrays import FloatArray, IntArray
 from ..core._ranks import least_calibration_size, tail_levels
 from ..core._state import saved_as
-from ._evidence import TYPICAL_DECAY, Evidence, typical_tail_slope
+from ._evidence import STEEPEST_DECAY, TYPICAL_DECAY, Evidence, decay_to_come, typical_tail_slope
 from ._penalty import mean_over_strata, tail_excess
 from ._problem import LengthCurve, SplitChoice, SplitProblem
 
@@ -48,7 +48,7 @@ class LengthPlanner:
             reach = min(block + block // 2, n - int(_ROOM_TO_GROW * _best(problem, stages)[0]))
             if reach - block >= block / 5:
                 stages += _pilots(problem, [block // 4, block // 2, block], reach)
-        size, curve = _best(problem, stages)
+        size, curve = _best(problem, stages, decay_to_come(stages, problem.headroom))
         if not stages:
             reason = "No pilot could be fitted, so this is the best split for a typical model."
             return SplitChoice(size, reason)
@@ -69,9 +69,13 @@ def _pilots(problem: SplitProblem, sizes: list[int], reach: int) -> list[Evidenc
     return [] if evidence is None else [evidence]
 
 
-def _best(problem: SplitProblem, stages: list[Evidence]) -> tuple[int, LengthCurve | None]:
+def _best(
+    problem: SplitProblem, stages: list[Evidence], added_decay: float = 0.0
+) -> tuple[int, LengthCurve | None]:
     sizes = _candidates(problem)
-    lengths = np.array([_relative_length(problem, stages, level, sizes) for level in problem.levels])
+    lengths = np.array(
+        [_relative_length(problem, stages, level, sizes, added_decay) for level in problem.levels]
+    )
     finite = np.isfinite(lengths).all(axis=0)
     most = problem.most_calibration
     if (
@@ -107,7 +111,7 @@ def _candidates(problem: SplitProblem) -> IntArray:
 
 
 def _relative_length(
-    problem: SplitProblem, stages: list[Evidence], level: Fraction, sizes: IntArray
+    problem: SplitProblem, stages: list[Evidence], level: Fraction, sizes: IntArray, added_decay: float
 ) -> FloatArray:
     """The predicted length at each size, as a multiple of the largest pilot's."""
     n, share = problem.n_units, problem.lower_tail_share
@@ -115,6 +119,7 @@ def _relative_length(
     if stages:
         first, last = (stage.decay(float(level), n) for stage in (stages[0], stages[-1]))
         decay = first ** (1 - _WEIGHT_OF_LATER_PILOTS) * last**_WEIGHT_OF_LATER_PILOTS
+        decay = min(decay + added_decay, STEEPEST_DECAY)
         anchor = stages[-1].sizes[-1]
 
     counts = sizes if problem.strata is None else np.arange(np.bincount(problem.strata + 1).max() + 1)

@@ -71,6 +71,8 @@ class SplitProblem:
         strata: Each unit's stratum in shuffled order, -1 where the stratum is too small to serve.
         efficiency: The effective calibration size as a share of the true one; below 1 with weights.
         units_read: How far into the order anything has looked. These units stay in training.
+        headroom: Gives the logarithm of how many times smaller a quick rival's errors are than those of the
+            last pilot, on the same rows. It costs a fit.
     """
 
     n_units: int
@@ -81,6 +83,7 @@ class SplitProblem:
     strata: IntArray | None = None
     efficiency: float = 1.0
     units_read: int = 0
+    headroom: Callable[[], float] = float
 
     @property
     def pilot_block(self) -> int:
