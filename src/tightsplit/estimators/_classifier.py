@@ -72,7 +72,8 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
     Args:
         estimator: Any scikit-learn classifier or Pipeline with `predict_proba` or `decision_function`; a
             `FrozenEstimator` if it is already fitted; or a function from X to probabilities, which is frozen
-            too. None is gradient boosting for mixed tables, or no model if `fit` is handed probabilities.
+            too. None is a blend of boosted trees and networks for mixed tables, or no model if `fit` is
+            handed probabilities.
         confidence_level: The level, or a list of levels, to plan for and to predict at by default.
         conformity_score: "lac" for the smallest sets, "aps" for more even coverage of easy and hard rows,
             "raps" for a middle way, or a `ClassScore` such as `RAPS(penalty=0.1)`.
