@@ -24,6 +24,10 @@ class Scored(NamedTuple):
     scales: FloatArray | float = 1.0
     labels: NDArray[Any] | None = None
 
+    def take(self, rows: IntArray) -> "Scored":
+        scales = self.scales[rows] if isinstance(self.scales, np.ndarray) else self.scales
+        return Scored(self.scores[rows], scales, None if self.labels is None else self.labels[rows])
+
 
 class Player(Protocol):
     def scores(self, rows: Dataset, positions: IntArray) -> Scored:

@@ -31,6 +31,8 @@ _MOST_SCORED = 2_000
 _MOST_COLUMNS = 24
 _SHARE_OF_ENTITIES = 0.3
 _SHARE_OF_DATES = 0.2
+_PERIODS = 3
+_LEAST_ROWS_A_PERIOD = 100
 _FAMILIAR_SHARE = 0.15
 _ORDINARY_SHARE = 0.02
 
@@ -85,7 +87,7 @@ def rehearse(player: Player, stage: Stage, level: float, *, sets: bool = False) 
     if date is not None:
         dates = as_numbers(column_of(stage.data.X, date), stage.columns.kinds[date])
         familiar = replace(familiar, date=date, last=float(np.nanmax(dates)))
-        rehearsals += _holding_out(player, stage, ("later", date), _latest(dates))
+        rehearsals += _holding_out(player, stage, ("later", date), _latest(dates), dates)
     ordinary = _ordinary_traits(stage, familiar, [each.trait for each in rehearsals])
     rehearsals = [each._replace(ordinary=each.trait in ordinary) for each in rehearsals]
     plain = Allowances(familiar, typical_scale=float(np.mean(usual.scales)), entity=entity)
@@ -137,8 +139,13 @@ def _most_telling(stage: Stage, positions: list[int]) -> list[int]:
     return [positions[place] for place in order[:_MOST_COLUMNS]]
 
 
-def _holding_out(player: Player, stage: Stage, trait: Trait, apart: BoolArray) -> list[Rehearsed]:
-    """Fit without the rows that are `apart`, and compare them with others that it has not seen."""
+def _holding_out(
+    player: Player, stage: Stage, trait: Trait, apart: BoolArray, dates: FloatArray | None = None
+) -> list[Rehearsed]:
+    """Fit without the rows that are `apart`, and compare them with others that it has not seen.
+
+    One stretch of time differs from the next, so with `dates` each third of the rows is also judged by itself.
+    """
     rest = stage.training[~apart[stage.training]]
     cut = int((1 - _FAMILIAR_SHARE) * len(rest))
     records = np.random.default_rng(0).permutation(np.union1d(stage.training, stage.unseen))
@@ -149,7 +156,10 @@ def _holding_out(player: Player, stage: Stage, trait: Trait, apart: BoolArray) -
         scores = [refitted.scores(stage.data.take(rows), rows) for rows in (familiar, unfamiliar)]
     except Exception:  # like any pilot
         return []
-    return [Rehearsed(trait, scores[0], scores[1], paired=False)]
+    parts = [scores[1]]
+    if dates is not None and len(unfamiliar) >= _PERIODS * _LEAST_ROWS_A_PERIOD:
+        parts += map(scores[1].take, np.array_split(np.argsort(dates[unfamiliar], kind="stable"), _PERIODS))
+    return [Rehearsed(trait, scores[0], part, paired=False) for part in parts]
 
 
 def _of_some_entities(codes: IntArray) -> BoolArray:
