@@ -48,6 +48,8 @@ nav:
       - settings.md
       - cross-conformal.md
       - online.md
+      - forecasts.md
+      - monitor.md
       - classification.md
       - diagnostics.md
       - model-files.md

@@ -18,8 +18,9 @@ CASES = [
 ]  # fmt: skip
 # No constant in the package was set by looking at these.
 UNSEEN_CASES = [
-    ("Boston", 350), ("CPS1988", 2000), ("College", 500), ("Sacramento", 600), ("quakes", 600), ("meats", 150),
-    ("BudgetFood", 1500), ("hotel_rates", 3000), ("MathAchieve", 1000), ("storms", 2000), ("deliveries", 6000),
+    ("Boston", 350), ("CPS1988", 2000), ("College", 500), ("Sacramento", 600), ("quakes", 600),
+    ("meats", 150), ("BudgetFood", 1500), ("hotel_rates", 3000), ("MathAchieve", 1000), ("storms", 2000),
+    ("deliveries", 6000),
 ]  # fmt: skip
 LARGE_CASES = [("bike", 15_000), ("california", 18_000), ("protein", 43_000), ("diamonds", 51_000)]
 OURS = "tightsplit"

@@ -12,7 +12,17 @@ import pytest
 import tightsplit
 
 SOURCE = Path(tightsplit.__file__).parent
-STEPS = ["core", "columns", "learners", "shapes", "calibration", "planning", "fitting", "estimators"]
+STEPS = [
+    "core",
+    "columns",
+    "learners",
+    "shapes",
+    "calibration",
+    "planning",
+    "fitting",
+    "estimators",
+    "streams",
+]
 MAY_IMPORT = {step: set(STEPS[:place]) for place, step in enumerate(STEPS)} | {
     "_errors": set(),
     "balance": set(),
@@ -23,7 +33,7 @@ MAY_IMPORT = {step: set(STEPS[:place]) for place, step in enumerate(STEPS)} | {
     "io/model_files": set(STEPS),
     "audit": {"core", "balance", "estimators"},
     "diagnostics": {"core", "metrics", "audit", "estimators"},
-    "report": {"core", "balance", "metrics", "planning", "estimators", "audit", "diagnostics"},
+    "report": {"core", "balance", "metrics", "planning", "estimators", "streams", "audit", "diagnostics"},
 }
 MAY_IMPORT["planning"] |= {"theory"}
 MAY_IMPORT["fitting"] |= {"theory"}

@@ -1,15 +1,16 @@
-"""Redraw plan.png and shapes.png beside this file."""
+"""Redraw fan.png, plan.png and shapes.png beside this file."""
 
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from sklearn.datasets import make_friedman1
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
 
-from tightsplit import ConformalRegressor, metrics, plan_split
-from tightsplit.report import plot_plan
+from tightsplit import ConformalRegressor, ForecastIntervals, metrics, plan_split
+from tightsplit.report import plot_fan, plot_plan
 
 HERE = Path(__file__).parent
 
@@ -41,5 +42,7 @@ def draw_shapes():
 
 if __name__ == "__main__":
     draw_shapes()
+    intervals = ForecastIntervals([0.9, 0.5]).fit(pd.read_csv(HERE.parent / "examples" / "sales.csv"))
+    plot_fan(intervals).figure.savefig(HERE / "fan.png", dpi=100)
     plan = plan_split(KNeighborsRegressor(), *make_friedman1(1000, noise=1, random_state=0), random_state=0)
     plot_plan(plan).figure.savefig(HERE / "plan.png", dpi=100)

@@ -28,14 +28,18 @@ if TYPE_CHECKING:
     from .fitting._findings import TableWarning
     from .io.model_files._file import load, save
     from .planning._plan import SplitPlan
+    from .streams._forecasts import ForecastIntervals
+    from .streams._monitor import Monitor
 
 __all__ = [
     "ConformalClassifier",
     "ConformalRegressor",
     "CrossConformalRegressor",
+    "ForecastIntervals",
     "Guarantee",
     "InfiniteIntervalWarning",
     "InputError",
+    "Monitor",
     "OnlineConformalRegressor",
     "SplitPlan",
     "TableWarning",
@@ -48,7 +52,7 @@ __all__ = [
 
 _PACKAGES = (
     "audit", "balance", "calibration", "core", "diagnostics", "estimators", "experiments", "io", "learners",
-    "metrics", "planning", "report", "shapes", "theory",
+    "metrics", "planning", "report", "shapes", "streams", "theory",
 )  # fmt: skip
 _HOME = dict.fromkeys(__all__, "estimators") | {
     "InfiniteIntervalWarning": "core",
@@ -58,6 +62,8 @@ _HOME = dict.fromkeys(__all__, "estimators") | {
     "TrainingRowsWarning": "calibration._residual_checks",
     "TableWarning": "fitting._findings",
     "SplitPlan": "planning",
+    "ForecastIntervals": "streams",
+    "Monitor": "streams",
     "load": "io",
     "save": "io",
 }

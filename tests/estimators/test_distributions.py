@@ -60,7 +60,7 @@ def test_the_chance_of_no_claim_follows_the_row_though_its_size_does_not():
     truth = 0.7 - X[:, 0] / 6
     chances = fitted("claims").predict_cdf(X, [[-1, 0, 1, 500, 1e6]])
     assert np.abs(chances[:, 1] - truth).mean() < 0.5 * np.abs(truth.mean() - truth).mean()
-    assert (np.diff(chances, axis=1) > 0).all()
+    assert (np.diff(chances, axis=1) >= 0).all()
 
 
 def test_the_chance_of_no_count_follows_the_row_and_is_flat_between_counts():
@@ -253,3 +253,39 @@ def test_progress_shows_only_on_a_terminal_and_is_wiped(at_terminal, monkeypatch
     ConformalRegressor(Ridge(), random_state=0).fit(*curved_data(100))
     assert ("learning the centre, 10%" in stream.getvalue()) == at_terminal
     assert stream.getvalue().endswith(" \r") == at_terminal
+
+
+@pytest.mark.parametrize(("share", "seed"), [(0.002, 0), (0.02, 1), (0.05, 2), (0.1, 3)])
+def test_rare_claims_give_no_absurd_answer(share, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_t(5, size=(4000, 4))
+    y = (rng.random(4000) < share * 2 * stats.norm.cdf(X[:, 0])) * rng.lognormal(7, 1.2, 4000)
+    model = ConformalRegressor(random_state=seed).fit(X[:1000], y[:1000])
+    answers = model.answers(X[1000:])
+    assert answers.interval(0.99).max() < 5 * y.max()
+    assert 0 <= answers.mean().mean() < 3 * max(y.mean(), y[:1000].mean())
+    assert answers.prediction.max() < 0.5 * np.median(y[y > 0])
+    assert "100% shorter" not in model.summary()
+
+
+def test_a_floor_that_no_target_lies_on_has_no_chance():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 2))
+    y = np.exp(X[:, 0] + 1.5 * rng.normal(size=1000))
+    model = ConformalRegressor(Ridge(), interval_shape="scaled", random_state=0).fit(X, y)
+    assert model.predict_interval(X).min() == 0
+    assert model.predict_cdf(X, 0).mean() < 0.01
+
+
+def test_a_constant_target_is_certain():
+    X, _ = table("counts", 200)
+    model = ConformalRegressor(random_state=0).fit(X, np.full(200, 7.3))
+    assert model.interval_shape_ == "absolute"
+    assert (model.predict(X) == 7.3).all()
+    assert (model.predict_cdf(X, [[7.29, 7.3]]) == [0, 1]).all()
+
+
+def test_recalibration_drops_a_step_that_the_new_targets_break():
+    model = ConformalRegressor(Ridge(), random_state=0).fit(*table("counts", 400))
+    X, y = table("counts", 500, seed=1)
+    assert (model.recalibrate(X, 1.1 * y).predict_interval(X) % 1).any()

@@ -1,4 +1,5 @@
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from math import ceil
 
@@ -13,7 +14,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
 from sklearn.utils.estimator_checks import check_estimator
 
-from tightsplit import InfiniteIntervalWarning, OnlineConformalRegressor
+from tightsplit import InfiniteIntervalWarning, OnlineConformalRegressor, load, save
 from tightsplit.metrics import coverage, covered
 
 pytestmark = pytest.mark.filterwarnings("ignore::tightsplit.InfiniteIntervalWarning")
@@ -61,13 +62,13 @@ DRIFTS = {
 
 @pytest.mark.parametrize("drift", DRIFTS)
 def test_the_bound_holds_at_every_step_where_a_fixed_interval_fails(drift):
-    y, model = DRIFTS[drift], started(step_size=0.02)
+    y, model = DRIFTS[drift], started(step_size=0.02, allow_infinite=True)
     assert abs(coverage(y, model.regressor_.predict_interval(blank(2000))) - 0.9) > 0.08
     hits = covered(y, model.replay(blank(2000), y))
     excess = np.cumsum(~hits) - 0.1 * (TIME + 1)
     assert excess.max() < 0.1 / 0.02 + 1
     assert excess.min() > -0.9 / 0.02 - 1
-    assert model.coverage_bounds() == pytest.approx((0.9 - 6 / 2000, 0.9 + 46 / 2000))
+    assert model.coverage_bounds() == pytest.approx((0.9 - 5.9 / 2000, 0.9 + 45.1 / 2000))
     assert model.n_covered_ == hits.sum()
     assert f"by more than 6. So far {hits.mean():.1%}" in model.summary()
 
@@ -77,9 +78,10 @@ def test_the_bound_holds_at_every_step_where_a_fixed_interval_fails(drift):
     level=st.sampled_from([0.5, 0.8, 0.95]),
     step=st.sampled_from([None, 0.05, 0.9]),
     always_miss=st.booleans(),
+    infinite=st.booleans(),
 )
-def test_the_bound_holds_against_a_stream_that_reads_each_interval(sizes, level, step, always_miss):
-    model, hits = started(level, step_size=step), 0
+def test_the_bound_holds_against_a_stream_that_reads_each_interval(sizes, level, step, always_miss, infinite):
+    model, hits = started(level, step_size=step, allow_infinite=infinite), 0
     for size in sizes:
         bounds = model.predict_interval(blank(size))
         y = np.full(size, min(bounds[0, 1], 1e6) * 1.01 + 1 if always_miss else max(bounds[0, 1], 1e-9) / 2)
@@ -102,7 +104,7 @@ def test_it_is_the_published_recursion():
         alpha += Fraction(1, 100) * (Fraction(1, 10) - int(abs(target) > expected[-1]))
         scores.append(abs(target))
     with pytest.warns(InfiniteIntervalWarning):
-        bounds = started(step_size=0.01, window=100).replay(blank(600), y)
+        bounds = started(step_size=0.01, window=100, allow_infinite=True).replay(blank(600), y)
     np.testing.assert_allclose(bounds[:, 1], expected, rtol=1e-14)
 
 
@@ -170,3 +172,70 @@ def test_it_is_a_scikit_learn_estimator():
     reason = "A weight trains the model; a repeated row would also calibrate twice."
     excused = {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
     check_estimator(OnlineConformalRegressor(Ridge()), expected_failed_checks=excused)
+
+
+@pytest.mark.parametrize("features", ["equal", "distinct"])
+@pytest.mark.parametrize("infinite", [False, True])
+def test_late_labels_are_judged_by_the_intervals_that_were_issued(features, infinite, tmp_path):
+    y, X = DRIFTS["bursts"][:700], blank(900) if features == "equal" else noise(900, seed=1)[:, None]
+    first, second = (
+        OnlineConformalRegressor(allow_infinite=infinite).fit(X[700:], noise(200), prediction=np.zeros(200))
+        for _ in range(2)
+    )
+    bounds = []
+    for row in range(730):
+        if row == 350:
+            save(first, tmp_path / "m")
+            first = load(tmp_path / "m")
+        if row < 700:
+            bounds.append(first.predict_interval(X[[row]], prediction=[0.0])[0])
+        if row >= 30:
+            first.update(X[[row - 30]], y[[row - 30]], prediction=[0.0])
+    np.testing.assert_array_equal(second.replay(X[:700], y, prediction=np.zeros(700), delay=30), bounds)
+    hits = covered(y, np.array(bounds))
+    assert f"So far {hits.mean():.1%}" in first.summary()
+    assert "at most 31 awaited" in first.summary()
+    assert np.isfinite(bounds).all() != infinite
+    assert (np.cumsum(~hits) - 0.1 * (TIME[:700] + 1)).max() <= first.calibration_.slack()[0, 0]
+    assert not infinite or first.calibration_.slack()[0, 0] == pytest.approx(47.9)
+
+
+def test_intervals_from_another_copy_can_be_handed_in():
+    model = started().update(blank(3), [0.0, 0.0, 5.0], intervals=[[1, 2], [1, 2], [4, 6]])
+    assert (model.n_covered_[0], model.calibration_.misses[0]) == (1, 2)
+
+
+def test_weekly_batches_stay_finite_and_recover_after_a_shock():
+    y = noise(168 * 40) + 15 * (np.arange(168 * 40) >= 168 * 5)
+    bounds = in_batches(started(), y, [168] * 40)
+    assert np.abs(bounds).max() < 2 * np.abs(y).max()
+    assert coverage(y[168 * 6 :], bounds[168 * 6 :]) == pytest.approx(0.91, abs=0.02)
+
+
+def test_each_stratum_keeps_the_level_even_a_new_one():
+    rng = np.random.default_rng(0)
+    city = np.append(rng.integers(3, size=600), rng.integers(4, size=4000))
+    y = rng.normal(size=4600) * 4.0**city
+    model = OnlineConformalRegressor().fit(None, y[:600], strata=city[:600], prediction=np.zeros(600))
+    bounds = model.replay(None, y[600:], strata=city[600:], prediction=np.zeros(4000))
+    assert np.isfinite(bounds).all()
+    for code in range(4):
+        missed = ~covered(y[600:], bounds)[city[600:] == code]
+        assert abs(missed.sum() - 0.1 * len(missed)) <= 21
+    with pytest.raises(ValueError, match="strata"):
+        model.predict_interval(None, prediction=[0.0])
+
+
+def test_rows_of_one_time_do_not_see_each_others_targets():
+    y, times = noise(100), np.arange(100) // 10
+    plain, shocked = (started().replay(blank(100), each, times=times) for each in (y, y + 50 * (times == 5)))
+    np.testing.assert_array_equal(plain[:60], shocked[:60])
+    assert (shocked[60:70, 1] > plain[60:70, 1]).all()
+
+
+def test_threads_lose_no_row():
+    model, parts = started(), np.split(noise(1600), 8)
+    with ThreadPoolExecutor(8) as threads:
+        bounds = list(threads.map(lambda y: model.replay(blank(200), y), parts))
+    assert model.calibration_.n_seen == 1600
+    assert model.n_covered_ == covered(np.concatenate(parts), np.concatenate(bounds)).sum()

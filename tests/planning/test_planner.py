@@ -147,7 +147,10 @@ def test_an_unsettled_model_that_a_rival_beats_gets_more_rows(agreement, asks):
         common = rng.exponential(size=1000)
 
         def pilots(splits):
-            return [agreement * common[test] + (1 - agreement) * rng.exponential(size=len(test)) for _, test in splits]
+            return [
+                agreement * common[test] + (1 - agreement) * rng.exponential(size=len(test))
+                for _, test in splits
+            ]
 
         problem = SplitProblem(1000, (Fraction(9, 10),), None, 9, pilots, headroom=lambda: headroom)
         return LengthPlanner().choose(problem).n_calibration

@@ -13,13 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._errors import Setting, quoted
+from ..columns._census import Census
 from ..columns._description import InputColumns
 from ..columns._familiar import FamiliarValues, Trait, in_words
 from ..core._arrays import BoolArray, FloatArray
-from ..core._rows import Rows, count_rows
+from ..core._rows import Rows, count_rows, take_rows
 from ..core._state import saved_as
 
 _LEAST_OF_A_CLASS = 9
+_ROWS_COUNTED = 5_000
 _TRAITS_SHOWN = 4
 
 
@@ -91,8 +93,10 @@ class Allowances:
         """Without the traits that most new calibration rows have, which the thresholds now allow for."""
         found = self.familiar.rows_with(columns, X, self.widened)
         usual = {trait for trait, rows in found.items() if rows.mean() >= 0.5}
+        some = take_rows(X, np.arange(0, count_rows(X), -(-count_rows(X) // _ROWS_COUNTED)))
         return replace(
             self,
+            familiar=replace(self.familiar, census=Census.of(columns, columns.codes(some))),
             stretches={trait: value for trait, value in self.stretches.items() if trait not in usual},
             scores={trait: value for trait, value in self.scores.items() if trait not in usual},
             labels={trait: value for trait, value in self.labels.items() if trait not in usual},

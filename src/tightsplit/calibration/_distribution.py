@@ -11,16 +11,19 @@ from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
+from scipy.special import ndtri
 
 from ..columns._support import ANY_NUMBER, Support
 from ..core._arrays import FloatArray
 from ..core._calibration import Calibration, widen
 from ..core._labels import Labels
+from ..core._ladder import Ladder
 from ..core._state import public_state, saved_as
 from ._piles import Pile
 
 _ROWS_FOR_THE_LAW = 4_000
 _ROUNDS = 30
+_WEIGHT_OF_EXPECTED = 0.5
 _NARROW_CELL = 0.02
 _SLICES_FOR_A_MEAN = 64
 
@@ -36,7 +39,7 @@ class RowLaws(Protocol):
     def scores(self, y: FloatArray) -> FloatArray: ...
 
 
-@saved_as("ScoreDistribution", "scores strata weights support offset for_chances piles")
+@saved_as("ScoreDistribution", "scores strata weights support offset for_chances piles plain")
 @dataclass(frozen=True, eq=False)
 class ScoreDistribution:
     """The signed calibration scores. They are sorted on first use, since most models never need them.
@@ -50,6 +53,7 @@ class ScoreDistribution:
         for_chances: If the shape knows no support but the calibration targets show one, the same under that.
             It serves probabilities and means, which promise nothing, and no quantile.
         piles: Correct the chances of lying on the floor and on the cap.
+        plain: The signed scores of the targets themselves, where those differ from `scores`.
     """
 
     scores: FloatArray
@@ -59,6 +63,7 @@ class ScoreDistribution:
     offset: float | None = None
     for_chances: "ScoreDistribution | None" = None
     piles: tuple[Pile | None, Pile | None] = (None, None)
+    plain: FloatArray | None = None
 
     @classmethod
     def of(
@@ -72,10 +77,13 @@ class ScoreDistribution:
     ) -> Self:
         """From the calibration rows' laws and targets."""
         result = cls(_scores_in_cells(laws, y, support), strata, weights, support, offset)
+        if support:
+            result = replace(result, plain=laws.scores(y))
         if not support and (shown := Support.of(y)):
             return replace(result, for_chances=cls.of(laws, y, shown, strata, weights, offset))
-        if not (on_floor := y <= support.floor).any() | (on_cap := y >= support.cap).any():
+        if not (support.floor < support.cap and np.isfinite([support.floor, support.cap]).any()):
             return result
+        on_floor, on_cap = y <= support.floor, y >= support.cap
         own = {"strata": strata, "weights": weights}
         floor, cap = result._at_limits(laws, len(y), own)
         return replace(
@@ -161,8 +169,14 @@ def _scores_in_cells(laws: RowLaws, y: FloatArray, support: Support) -> FloatArr
     rng, some = np.random.default_rng(0), slice(None, None, -(-len(y) // _ROWS_FOR_THE_LAW))
     edges = np.array([ends.min(), ends.max()]) + (np.ptp(ends) or 1.0) * np.array([-0.1, 0.1])
 
+    # The cells say little of where in them the scores lie. A learned ladder does: its scores should be
+    # normal.
+    learned = isinstance(laws, Ladder) and bool(laws.rungs)
+    n_expected = len(y[some]) * _WEIGHT_OF_EXPECTED * learned
+    expected = ndtri((np.arange(int(n_expected)) + 0.5) / max(n_expected, 1))
+
     def drawn(law: FloatArray, rows: slice) -> tuple[FloatArray, float]:
-        law = np.sort(np.append(law[np.isfinite(law)], edges))
+        law = np.sort(np.concatenate([law[np.isfinite(law)], edges, expected]))
         chances = np.linspace(0, 1, len(law))
         low, high = np.interp(start[rows], law, chances), np.interp(end[rows], law, chances)
         # Draws that spread evenly over like cells add little noise.
@@ -171,7 +185,7 @@ def _scores_in_cells(laws: RowLaws, y: FloatArray, support: Support) -> FloatArr
         scores = np.interp(low + shares * (high - low), chances, law)
         return np.minimum(np.maximum(scores, start[rows]), end[rows]), float(np.mean(high - low))
 
-    law = np.unique(ends[:: -(-len(ends) // _ROWS_FOR_THE_LAW)])
+    law = expected if learned else np.unique(ends[:: -(-len(ends) // _ROWS_FOR_THE_LAW)])
     for _ in range(_ROUNDS):
         law, mean_cell = drawn(law, some)
         if mean_cell < _NARROW_CELL:

@@ -203,36 +203,49 @@ class CrossGuarantee(Guarantee):
 
 @dataclass(frozen=True, kw_only=True)
 class LongRunGuarantee(Guarantee):
-    """The guarantee of adaptive conformal inference in this state, and each level's rows covered so far."""
+    """The guarantee of adaptive conformal inference in each stratum, and each level's hits so far."""
 
     method = "online"
-    state: AdaptiveCalibration = field(repr=False)
+    states: tuple[AdaptiveCalibration, ...] = field(repr=False)
     n_covered: tuple[int, ...]
+    stratified: bool = False
 
     def coverage_bounds(self, confidence_level: float | None = None) -> tuple[float, float]:
         level = self._level(confidence_level)
         if level not in self.levels:
             raise ValueError(f"Only the levels given to fit are tracked: {list(self.levels)}; got {level}.")
-        if self.state.n_seen == 0:
+        if self._n_seen == 0:
             return 0.0, 1.0
-        below, above = self.state.slack()[:, self.levels.index(level)] / self.state.n_seen
+        slack = np.sum([state.slack() for state in self.states if state.n_seen], axis=0)
+        below, above = slack[:, self.levels.index(level)] / self._n_seen
         return max(level - float(below), 0.0), min(level + float(above), 1.0)
 
     def is_finite(self, confidence_level: float | None = None) -> bool:
-        needed = least_calibration_size(self._level(confidence_level), self.state.lower_tail_share)
-        return len(self.state.scores) >= needed
+        needed = least_calibration_size(self._level(confidence_level), self.states[0].lower_tail_share)
+        return sum(len(state.scores) for state in self.states) >= needed
 
     def sentences(self) -> list[str]:
-        state, lines = self.state, []
-        for level, spare, hits in zip(self.levels, state.slack()[0], self.n_covered, strict=True):
-            so_far = f" So far {hits / state.n_seen:.1%} were covered." if state.n_seen else ""
+        lines, where = [], " of any stratum" * self.stratified
+        spares = np.max([state.slack()[0] for state in self.states], axis=0)
+        for level, spare, hits in zip(self.levels, spares, self.n_covered, strict=True):
+            so_far = f" So far {hits / self._n_seen:.1%} were covered." if self._n_seen else ""
             lines.append(
-                f"At {percent(level)}, the misses never exceed {percent(1 - as_fraction(level))} of the rows "
-                f"by more than {ceil(spare):,}.{so_far}"
+                f"At {percent(level)}, the misses do not exceed {percent(1 - as_fraction(level))} of the "
+                f"rows{where} by more than {ceil(spare - 1e-9):,}.{so_far}"
             )
-        pace = "one at a time" if state.largest_batch == 1 else f"at most {state.largest_batch:,} at a time"
+        wait = max(state.longest_wait for state in self.states)
+        pace = "one at a time" if wait == 1 else f"with at most {wait:,} awaited at a time"
+        limit = (
+            "a large shock adds a little to that number"
+            if self.states[0].finite
+            else "bounds can be infinite"
+        )
         return [
             *lines,
             f"That holds for any sequence of rows, if all their targets reach {Setting('update')}, {pace}. "
-            "It promises nothing for any one row, and bounds can be infinite.",
+            f"It promises nothing for any one row, and {limit}.",
         ]
+
+    @property
+    def _n_seen(self) -> int:
+        return sum(state.n_seen for state in self.states)

@@ -10,10 +10,11 @@ from typing import Self
 import numpy as np
 from scipy.special import expit, logit
 
-from ..columns._kinds import FREQUENT
 from ..core._arrays import BoolArray, FloatArray
 from ..core._state import saved_as
 
+_LEAST_ROWS = 20
+_NEGLIGIBLE_SHARE = 0.01
 _NEWTON_STEPS = 25
 _PULL = np.array([0.01, 1.0, 2.0])  # toward no correction
 
@@ -42,7 +43,7 @@ class Pile:
         cls, chances: FloatArray, centres: FloatArray, piled: BoolArray, weights: FloatArray | None
     ) -> Self | None:
         """From calibration rows: their chances of lying on the limit, and whether they do."""
-        if min(np.count_nonzero(piled), np.count_nonzero(~piled)) < FREQUENT:
+        if len(piled) < _LEAST_ROWS or max(chances.mean(), piled.mean()) < _NEGLIGIBLE_SHARE:
             return None
         plain = cls(float(centres.mean()), float(np.abs(centres - centres.mean()).mean()) or 1.0)
         design, terms = np.array(plain._inputs(chances, centres)), np.zeros(len(_PULL))

@@ -140,7 +140,7 @@ def _group_counts(groups: Labels, strata: Labels | None) -> tuple[int, ...]:
 
 
 def within_new_limits(shape: IntervalShape, y: FloatArray) -> tuple[IntervalShape, list[tuple[int, int]]]:
-    """The shape without any floor or cap that newly labelled rows break, and the rows to concede for that.
+    """The shape without any floor, cap or step that new rows break, and the rows to concede for that.
 
     Had a single such row been the new one, the limit would have stood and missed it. So one row for each
     limit counts as missed, which keeps the count of placements whole.
@@ -153,4 +153,7 @@ def within_new_limits(shape: IntervalShape, y: FloatArray) -> tuple[IntervalShap
     conceded = [(int(y.argmin()), -1)] * (new.floor < old.floor) + [(int(y.argmax()), 1)] * (
         new.cap > old.cap
     )
-    return replace(shape, rule=replace(shape.rule, support=new)), conceded
+    if new.step != old.step:
+        conceded.append((int(np.flatnonzero(y % old.step)[0]), 1))
+    margin = min(shape.rule.margin, new.step)
+    return replace(shape, rule=replace(shape.rule, support=new, margin=margin)), conceded

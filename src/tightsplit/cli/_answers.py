@@ -1,7 +1,6 @@
 """The columns that `predict` adds: intervals, quantiles and probabilities, or sets of classes."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,10 @@ from ..core._arrays import FloatArray
 from ..core._messages import percent
 from ..estimators._answers import RowAnswers
 from ..estimators._base import ConformalEstimator
-from ..io.tables._columns import Column
-from ..io.tables._names import has_column
 from ..io.tables._new_rows import NewRows
 from ..io.tables._options import TableError
+from ..io.tables._table import Table
+from ._replay import Replay
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Answers:
         self.model, self.wanted = model, wanted
         self.n_unfamiliar = 0
         self.levels = wanted.levels or list(model.levels)
-        self._suffixes = [f"_{percent(level)[:-1]}" if len(self.levels) > 1 else "" for level in self.levels]
+        self._replay = Replay(model)
         self._adapts = model.guarantee_.method == "online"
         self._has_distribution = (model.task, model.guarantee_.method) == ("regression", "split")
         if (wanted.quantiles or wanted.cdf or wanted.mean) and not self._has_distribution:
@@ -71,20 +70,13 @@ class Answers:
         if self.model.task == "classification":
             return columns | self._sets(X, conditions)
         if self._adapts:
-            return columns | self._bounds(
-                self._adapted(rows, cells, X, columns["prediction"]).reshape(len(X), 2, -1)
-            )
-        return columns | self._bounds(self.model.regions(X, self.levels, **conditions))
-
-    def _bounds(self, bounds: FloatArray) -> dict[str, Any]:
-        return {
-            f"{name}{suffix}": bounds[:, end, position]
-            for position, suffix in enumerate(self._suffixes)
-            for end, name in enumerate(("lower", "upper"))
-        }
+            return columns | bound_columns(self._replay(rows, cells, X, conditions | columns), self.levels)
+        return columns | bound_columns(self.model.regions(X, self.levels, **conditions), self.levels)
 
     def _distribution(self, answers: RowAnswers) -> dict[str, Any]:
-        columns = {"prediction": answers.prediction} | self._bounds(answers.interval(self.levels))
+        columns = {"prediction": answers.prediction} | bound_columns(
+            answers.interval(self.levels), self.levels
+        )
         if self.wanted.mean:
             columns["mean"] = answers.mean()
         if self.wanted.quantiles:
@@ -99,7 +91,7 @@ class Answers:
         classes = np.array([str(label) for label in self.model.classes_.tolist()], dtype=object)
         joiner = next((mark for mark in "|;/" if not any(mark in label for label in classes)), "\n")
         sets, columns = self.model.predict_set(X, self.levels, **conditions), {}
-        for position, suffix in enumerate(self._suffixes):
+        for position, suffix in enumerate(_suffixes(self.levels)):
             distinct, codes = np.unique(sets[:, :, position], axis=0, return_inverse=True)
             texts = np.array([joiner.join(classes[members]) for members in distinct], dtype=object)
             columns[f"set{suffix}"] = texts[codes.ravel()]
@@ -109,28 +101,23 @@ class Answers:
             columns |= {f"p_value_{label}": p_values[:, at] for at, label in enumerate(classes)}
         return columns
 
-    def _adapted(
-        self, rows: NewRows, cells: pd.DataFrame, X: pd.DataFrame, prediction: FloatArray
-    ) -> FloatArray:
-        """Each row's interval from the targets above it. Rows without a target teach nothing."""
-        target: Column | None = rows.recipe.target
-        if target is None or not has_column(rows.table.names, target.name):
-            return np.asarray(self.model.predict_interval(X, prediction=prediction))
-        y = rows.target(cells).to_numpy()
-        cuts = [0, *(np.flatnonzero(np.diff(np.isnan(y))) + 1), len(y)]
-        return np.concatenate(
-            [
-                self.model.predict_interval(X.iloc[start:stop], prediction=prediction[start:stop])
-                if np.isnan(y[start])
-                else self.model.replay(X.iloc[start:stop], y[start:stop], prediction=prediction[start:stop])
-                for start, stop in pairwise(cuts)
-            ]
-        )
+
+def bound_columns(bounds: FloatArray, levels: list[float]) -> dict[str, Any]:
+    """Bounds of shape (rows, 2, levels) as named columns."""
+    return {
+        f"{name}{suffix}": bounds[:, end, position]
+        for position, suffix in enumerate(_suffixes(levels))
+        for end, name in enumerate(("lower", "upper"))
+    }
 
 
-def require_new_names(rows: NewRows, added: list[str], kept: list[str]) -> None:
+def _suffixes(levels: list[float]) -> list[str]:
+    return [f"_{percent(level)[:-1]}" if len(levels) > 1 else "" for level in levels]
+
+
+def require_new_names(table: Table, added: list[str], kept: list[str]) -> None:
     if taken := [name for name in added if name in kept]:
         raise TableError(
-            f"{rows.table.name} already has a column {taken[0]!r}. Name the new columns apart with --prefix, "
-            "as in --prefix new_, or --drop the old ones."
+            f"{table.name} already has a column {taken[0]!r}. Name the new columns apart with --prefix, "
+            "as in --prefix new_, or leave out the old ones."
         )

@@ -8,6 +8,8 @@ from .. import __version__
 from ._audit import audit
 from ._demo import demo
 from ._fit import fit
+from ._forecast import forecast
+from ._monitor import monitor
 from ._plan import plan
 from ._predict import predict
 from ._recalibrate import recalibrate
@@ -47,5 +49,7 @@ app.command()(fit)
 app.command()(predict)
 app.command()(recalibrate)
 app.command()(audit)
+app.command()(monitor)
+app.command()(forecast)
 app.command()(theory)
 app.command()(reproduce)

@@ -103,11 +103,11 @@ class Outcome:
         if not model.__sklearn_is_fitted__():
             assert self.plan is not None
             return plan_page(self.plan, notes=notes).save(path)
-        if isinstance(model, OnlineConformalRegressor):
-            model, notes = model.regressor_, [*notes, model.summary()]
         conditions: dict[str, Any] = {
             name: self.rows.arguments.get(name) for name in ("strata", "likelihood_ratio")
         }
+        if isinstance(model, OnlineConformalRegressor):
+            model, notes, conditions = model.regressor_, [*notes, model.summary()], {}
         page = fit_page(model, self.X, self.rows.y, target=self.target, notes=notes, **conditions)
         return page.save(path)
 

@@ -26,7 +26,7 @@ _CONFLICTS = [
     ),
     (
         "--adaptive",
-        f"--strata --groups {_SHIFT} --lower-tail-share --correct-prediction {_CALIBRATION_SIZE}",
+        f"--groups {_SHIFT} --lower-tail-share --correct-prediction {_CALIBRATION_SIZE}",
         "it follows one stream of rows with a moving window of scores",
     ),
     (

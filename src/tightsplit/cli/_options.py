@@ -84,7 +84,9 @@ def refuse_table_names(**outputs: Path | None) -> None:
         if path is not None and Path(path.name.lower().removesuffix(".gz")).suffix in _TABLE_SUFFIXES:
             raise ValueError(
                 f"Cannot write the {what} to {path}: that is a name for a table. End it in "
-                f"{'.html' if what == 'report' else '.model'}. `tightsplit predict` writes the intervals."
+                f"{'.html' if what == 'report' else f'.{what}'}."
+                + " `tightsplit predict` writes the intervals."
+                * (what != "state")
             )
 
 

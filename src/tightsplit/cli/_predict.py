@@ -28,7 +28,7 @@ def predict(
     cdf: Annotated[
         list[float] | None, Option("--cdf", metavar="Y", help="Add the chance that the target is at most Y.")
     ] = None,
-    mean: Annotated[bool, Option("--mean", help="Add the mean, which adds up to totals.")] = False,
+    mean: Annotated[bool, Option("--mean", help="Add the mean, the better guide to totals.")] = False,
     p_values: Annotated[bool, Option("--p-values", help="Add each class's p-value.")] = False,
     keep: Annotated[
         list[str] | None, Option("--keep", metavar="COLUMNS", help="Copy only these to the output.")
@@ -73,7 +73,7 @@ def predict(
                 )
                 if given == f"{prefix}prediction" and given in kept:
                     del added[given]
-                require_new_names(rows, list(added), kept)
+                require_new_names(table, list(added), kept)
                 write(copy(cells, X, added))
                 n_rows += len(cells)
                 advance(len(cells))

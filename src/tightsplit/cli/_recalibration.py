@@ -26,9 +26,11 @@ def recalibrated(
     groups: str | None,
 ) -> NewlyLabelled:
     """Recalibrate the model on a table's labelled rows, and give those rows."""
-    if model.guarantee_.method != "split" and (columns.strata or columns.likelihood_ratio or groups):
+    if model.guarantee_.method != "split" and (
+        columns.likelihood_ratio or groups or (columns.strata and "strata" not in model.conditions_)
+    ):
         raise ValueError(
-            "A model fitted with --cv or --adaptive takes no strata, groups or likelihood ratios here."
+            "A model fitted with --cv or --adaptive takes no new strata, groups or likelihood ratios here."
         )
     with new_rows(model_file, model, data, columns, file, target=target, groups=groups) as source:
         if columns.likelihood_ratio is None:  # the new rows stand for those to come
@@ -61,7 +63,8 @@ def updated_metadata(model_file: Path, rows: NewlyLabelled) -> dict[str, Any]:
 def write_report(model: ConformalEstimator, rows: NewlyLabelled, path: Path) -> None:
     from ..report import fit_page
 
-    shown, notes = model, rows.notes()
+    shown, notes, conditions = model, rows.notes(), dict(rows.conditions)
     if isinstance(model, OnlineConformalRegressor):
         shown, notes = model.regressor_, [*notes, model.summary()]
-    fit_page(shown, rows.X, rows.y, notes=notes, **rows.conditions).save(path)
+        conditions.pop("strata", None)
+    fit_page(shown, rows.X, rows.y, notes=notes, **conditions).save(path)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import pandas as pd
 
@@ -27,7 +27,13 @@ from ._terminal import note
 def load_model(model_file: Path, trust: list[str] | None) -> ConformalEstimator:
     if trust:
         import_from_here()
-    return cast(ConformalEstimator, load(model_file, trusted=trust or ()))
+    model = load(model_file, trusted=trust or ())
+    if not isinstance(model, ConformalEstimator):
+        raise ValueError(
+            f"{model_file} holds no model, but the state of a monitor or of forecasts; that goes after "
+            "--state."
+        )
+    return model
 
 
 def note_trust(model_file: Path) -> None:

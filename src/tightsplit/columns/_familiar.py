@@ -11,6 +11,7 @@ from .._errors import quoted
 from ..core._arrays import BoolArray, FloatArray
 from ..core._rows import Rows
 from ..core._state import saved_as
+from ._census import Census
 from ._description import InputColumns
 from ._frames import as_frame, is_numeric_matrix
 from ._kinds import as_numbers, codes_among
@@ -25,7 +26,7 @@ _SHARE_CALLED_FAR = 0.005
 _LEAST_ROWS = 10
 
 
-@saved_as("FamiliarValues", "low high complete closed codes date last")
+@saved_as("FamiliarValues", "low high complete closed codes date last census")
 @dataclass(frozen=True, eq=False)
 class FamiliarValues:
     """The extent of some rows, by the positions of their columns.
@@ -38,6 +39,7 @@ class FamiliarValues:
         codes: For a column of numbers that stand for customers or the like, its `values_to_keep`.
         date: The column that says how late a row is, if any.
         last: Its last value; of a date, in days.
+        census: For a monitor.
     """
 
     low: FloatArray = field(repr=False)
@@ -47,6 +49,7 @@ class FamiliarValues:
     codes: dict[int, list[Any]] = field(default_factory=dict, repr=False)
     date: int | None = None
     last: float = np.inf
+    census: Census | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, columns: InputColumns, X: Rows, codes: FloatArray) -> Self:
@@ -60,7 +63,13 @@ class FamiliarValues:
             for at, kind, share in zip(columns.used, kinds, novel, strict=True)
             if kind == "category" and share <= _NEGLIGIBLE_SHARE
         ]
-        return cls(low, high, used[gaps.mean(axis=0) <= _NEGLIGIBLE_SHARE].tolist(), closed)
+        return cls(
+            low,
+            high,
+            used[gaps.mean(axis=0) <= _NEGLIGIBLE_SHARE].tolist(),
+            closed,
+            census=Census.of(columns, codes),
+        )
 
     def traits(self) -> list[Trait]:
         """Those that are worth naming even if nothing is widened for them."""

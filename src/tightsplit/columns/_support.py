@@ -37,10 +37,14 @@ class Support:
     @classmethod
     def of(cls, y: FloatArray) -> Self:
         """What these targets show."""
-        if len(y) < FREQUENT or (least := float(y.min())) == (greatest := float(y.max())):
+        if len(y) < FREQUENT:
             return cls()
+        if (least := float(y.min())) == (greatest := float(y.max())):
+            return cls(0.0, least, greatest) if len(y) >= _LEAST_ROWS_TO_SHOW_A_ZERO else cls()
         step = _step(y) if max(greatest, -least) < _LARGEST_COUNTED else 0.0
-        return cls(step, _floor(y, least, greatest), 0.0 - _floor(-y, -greatest, -least))
+        floor, cap = _floor(y, least, greatest), 0.0 - _floor(-y, -greatest, -least)
+        is_share = cap in (1, 100) and least >= 0
+        return cls(step, max(floor, 0.0) if is_share else floor, cap)
 
     def __bool__(self) -> bool:
         return self != ANY_NUMBER
@@ -73,9 +77,10 @@ class Support:
         return y + self.step * rng.uniform(-0.5, 0.5, len(y)) + beyond * rng.exponential(depth, len(y))
 
     def allowing(self, y: FloatArray) -> Self:
-        """Without any limit that these targets break."""
+        """Without any limit or step that these targets break."""
         return replace(
             self,
+            step=0.0 if self.step and (y % self.step).any() else self.step,
             floor=-np.inf if (y < self.floor).any() else self.floor,
             cap=np.inf if (y > self.cap).any() else self.cap,
         )

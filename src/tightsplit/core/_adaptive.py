@@ -1,36 +1,63 @@
-"""Adaptive conformal inference: a working level that rises after a miss and falls after a hit.
+"""Adaptive conformal inference with late labels: a level that rises after a miss and falls after a hit.
 
 Gibbs and Candès, *Adaptive conformal inference under distribution shift*. Their recursion
-α ← α + γ(α₀ - miss), summed over t rows, says that the working level is
+α ← α + γ(α₀ - miss), summed over the t labels that have arrived, says that the working level is
 
     level + γ·excess,    excess = misses - (1 - level)·t.
 
-At 1 or more the interval is everything and the excess can only fall. At 0 or less it is nothing and the
-excess can only rise. So for any sequence at all, in batches of up to B rows,
+Each label is judged by the interval that was issued for it. Let H be the highest working level at which an
+interval has missed, or 1; and P the most labels that have arrived between an interval's issue and its own
+label, that one included. When the last miss was issued, the excess was at most (H - level)/γ, and at most P
+labels have added to it since. At a working level of 0 or less the interval counts as nothing, which mirrors
+this. So
 
-    -level/γ - B < excess < (1 - level)/γ + B.
+    -level/γ - (1 - level)·P ≤ excess ≤ (H - level)/γ + level·P.
 
-The state is therefore a few counts, and the working level is an exact fraction.
+If intervals are infinite beyond the highest score, H is 1 for any sequence at all. Otherwise they start from
+that score and double with every 5(1 - level) more of the working level, so H grows only with the logarithm of
+a shock.
 """
 
 from dataclasses import dataclass, field, replace
-from fractions import Fraction
 from functools import lru_cache
-from typing import Self
+from math import ceil
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ._arrays import BoolArray, FloatArray, IntArray
 from ._calibration import Thresholds, widen
-from ._levels import as_fraction, as_levels
-from ._ranks import interval_ranks
+from ._levels import Levels, as_fraction, as_levels, as_tail_share
+from ._ranks import least_calibration_size
 from ._state import saved_as
 
-_LOWEST_LEVEL = Fraction(1, 10**9)
+_SPARE_MISSES = 20
+_MISSES_IN_WINDOW = 50
+
+
+def default_window(levels: Levels) -> int:
+    """How many scores it takes to hold 50 misses."""
+    return ceil(_MISSES_IN_WINDOW / (1 - max(as_levels(levels))))
+
+
+class Issued(NamedTuple):
+    """The state at the time when some intervals were given.
+
+    Attributes:
+        thresholds: Each of shape (levels, 1).
+        working: The working levels, of the same shape.
+        n_seen: How many labels had arrived.
+    """
+
+    thresholds: Thresholds
+    working: FloatArray
+    n_seen: int
 
 
 @saved_as(
-    "AdaptiveCalibration", "scores window levels step_sizes misses lower_tail_share n_seen largest_batch"
+    "AdaptiveCalibration",
+    "scores window levels step_sizes misses lower_tail_share n_seen longest_wait highest_missed finite "
+    "largest_move doubling n_revised",
 )
 @dataclass(frozen=True, eq=False)
 class AdaptiveCalibration:
@@ -40,11 +67,17 @@ class AdaptiveCalibration:
         scores: The latest scores, oldest first.
         window: How many scores are kept.
         levels: The levels that are tracked.
-        step_sizes: γ for each level.
+        step_sizes: γ for each level, at most.
         misses: For each level, the rows counted as missed.
+        highest_missed: H for each level.
         lower_tail_share: As in `interval_ranks`.
         n_seen: The number of rows counted.
-        largest_batch: The most rows that were judged by the same thresholds.
+        longest_wait: P.
+        finite: Whether thresholds stay finite beyond the highest score.
+        largest_move: γ·P is kept at most this, or late labels would make the intervals swing. The bound
+            survives a γ that only ever falls.
+        doubling: Beyond the highest score, thresholds double with so many times 1 - level.
+        n_revised: How many verdicts were changed afterwards.
     """
 
     scores: FloatArray = field(repr=False)
@@ -52,63 +85,143 @@ class AdaptiveCalibration:
     levels: list[float]
     step_sizes: list[float]
     misses: IntArray
+    highest_missed: FloatArray
     lower_tail_share: float | None = None
     n_seen: int = 0
-    largest_batch: int = 1
+    longest_wait: int = 1
+    finite: bool = True
+    largest_move: float = 0.2
+    doubling: float = 5.0
+    n_revised: int = 0
 
-    def working_levels(self) -> list[Fraction]:
-        """The level at which each tracked level now reads its thresholds. It may leave (0, 1)."""
-        # In integers, since this runs for every row of a stream.
-        rates = _rates(tuple(self.levels), tuple(self.step_sizes), self.largest_batch)
-        return [
-            Fraction(p * t + s * ((misses - self.n_seen) * q + p * self.n_seen), q * t)
-            for (p, q, s, t), misses in zip(rates, self.misses.tolist(), strict=True)
-        ]
+    @classmethod
+    def starting(
+        cls,
+        scores: FloatArray,
+        window: int,
+        levels: list[float],
+        step_size: float | None,
+        share: float | None,
+        finite: bool,
+    ) -> Self:
+        """With nothing counted yet. Without a `step_size`, γ is (1 - level)/20."""
+        given = None if step_size is None else as_fraction(step_size, "step_size")
+        steps = [float(given or (1 - level) / _SPARE_MISSES) for level in as_levels(levels)]
+        nothing = np.zeros(len(levels), dtype=np.int64)
+        return cls(
+            scores[-window:], window, levels, steps, nothing, np.ones(len(levels)), share, finite=finite
+        )
 
-    def thresholds(self) -> tuple[Thresholds, BoolArray]:
-        """Thresholds of shape (levels, 1), and the levels whose interval should hold nothing.
+    @property
+    def n_needed(self) -> int:
+        """How many scores it takes to give thresholds at all the levels."""
+        return _needed(tuple(self.levels), self.lower_tail_share)
+
+    def issue(self, scores: FloatArray | None = None) -> Issued:
+        """The thresholds as things stand, from these sorted scores or else its own.
 
         A level never reads lower than one below it does, so the intervals nest.
         """
-        working, n = self.working_levels(), len(self.scores)
-        nested = [
-            max(other for other, below in zip(working, self.levels, strict=True) if below <= level)
-            for level in self.levels
+        ordered = np.sort(self.scores) if scores is None else scores
+        # In integers, since a working level often falls exactly on a rank.
+        own = [
+            (p * t + s * ((misses - self.n_seen) * q + p * self.n_seen), q * t)
+            for (p, q, s, t), misses in zip(self._rates, self.misses.tolist(), strict=True)
         ]
-        ranks = [
-            (0, n + 1) if level >= 1 else interval_ranks(n, max(level, _LOWEST_LEVEL), self.lower_tail_share)
-            for level in nested
-        ]
-        lower, upper = np.concatenate([[-np.inf], np.sort(self.scores), [np.inf]])[
-            np.array(ranks).T[..., None]
-        ]
-        return Thresholds(widen(lower, -1), widen(upper)), np.array([level <= 0 for level in nested])
+        ends = np.array(
+            [self._ends(ordered, *working, level) for working, level in zip(own, self.levels, strict=True)]
+        )
+        working = np.array([[top / bottom] for top, bottom in own])
+        if len(own) > 1:
+            order = np.argsort(self.levels)
+            ends[order] = np.maximum.accumulate(ends[order] * [-1, 1]) * [-1, 1]
+        return Issued(Thresholds(widen(ends[:, :1], -1), widen(ends[:, 1:])), working, self.n_seen)
 
-    def after(self, scores: FloatArray, thresholds: Thresholds) -> Self:
-        """The state once these scores, all judged by the present `thresholds`, are known."""
-        missed = np.count_nonzero((scores < thresholds.lower) | (scores > thresholds.upper), axis=1)
-        missed[[level <= 0 for level in self.working_levels()]] = len(scores)
+    def is_empty(self, working: FloatArray) -> BoolArray:
+        """Which intervals should hold nothing: those with no working level above 0, up to their own level."""
+        return np.array(
+            [(working[np.less_equal(self.levels, level)] <= 0).all(axis=0) for level in self.levels]
+        )
+
+    def after(self, scores: FloatArray, missed: BoolArray, working: FloatArray, seen_at_issue: int) -> Self:
+        """The state once these rows' labels are known. `missed` has shape (levels, rows).
+
+        `working` holds their working levels, and `seen_at_issue` is `n_seen` when the oldest was issued.
+        """
+        n_seen, highest = self.n_seen + missed.shape[1], self.highest_missed
+        missed = missed | (working <= 0)
+        if working.max() > 1:
+            highest = np.maximum(highest, np.where(missed, working, 0).max(axis=1))
         return replace(
             self,
             scores=np.concatenate([self.scores, scores])[-self.window :],
-            misses=self.misses + missed,
-            n_seen=self.n_seen + len(scores),
-            largest_batch=max(self.largest_batch, len(scores)),
+            misses=self.misses + missed.sum(axis=1),
+            highest_missed=highest,
+            n_seen=n_seen,
+            longest_wait=max(self.longest_wait, n_seen - seen_at_issue),
+        )
+
+    def revised(self, before: BoolArray, now: BoolArray) -> Self:
+        """With other verdicts, of shape (levels, rows), on rows that have been counted."""
+        changes = now.astype(np.int64) - before
+        return replace(
+            self,
+            misses=self.misses + changes.sum(axis=1),
+            n_revised=self.n_revised + int(changes.any(axis=0).sum()),
         )
 
     def slack(self) -> FloatArray:
         """By how many rows the misses can exceed, and fall short of, their quota: shape (2, levels)."""
-        rates = _rates(tuple(self.levels), tuple(self.step_sizes), self.largest_batch)
-        ends = [((q - p) * t / (q * s), p * t / (q * s)) for p, q, s, t in rates]
-        return np.asarray(np.array(ends).T + self.largest_batch)
+        levels, steps = np.array([(p / q, s / t) for p, q, s, t in self._rates]).T
+        over = (self.highest_missed - levels) / steps + levels * self.longest_wait
+        # Intervals that were issued elsewhere may have waited longer than is known here.
+        over = np.maximum(over, self.misses - (1 - levels) * self.n_seen)
+        return np.asarray(
+            np.array([over, levels / steps + (1 - levels) * self.longest_wait]) + self.n_revised
+        )
+
+    @property
+    def _rates(self) -> list[tuple[int, ...]]:
+        return _rates(tuple(self.levels), tuple(self.step_sizes), self.largest_move, self.longest_wait)
+
+    def _ends(self, ordered: FloatArray, top: int, bottom: int, level: float) -> tuple[float, float]:
+        """The lowest and the highest covered score at the working level top/bottom."""
+        n, share = len(ordered), self.lower_tail_share
+        if self.finite and n < self.n_needed:
+            return -np.inf, np.inf
+        parts, of = (0, 1) if share is None else _ratio(share)
+        spare = (n + 1) * (bottom - max(top, 1))
+        # The rank of each end, counted from its own side; 0 or less lies beyond the scores.
+        below, above = spare * parts // (bottom * of), spare * (of - parts) // (bottom * of)
+        lower = ordered[min(below, n) - 1] if below > 0 and n else -np.inf
+        upper = ordered[-min(above, n)] if above > 0 and n else np.inf
+        if not self.finite:
+            return lower, upper
+        overshoot = max(top / bottom - n / (n + 1), 0) / (self.doubling * (1 - level))
+        span = ordered[-1] if share is None and ordered[-1] > 0 else (ordered[-1] - ordered[0]) / 2
+        growth = span * (2 ** min(overshoot, 200) - 1)
+        return (
+            ordered[0] - growth if below <= 0 and parts else lower,
+            ordered[-1] + growth if above <= 0 and parts < of else upper,
+        )
 
 
-@lru_cache(maxsize=64)
-def _rates(levels: tuple[float, ...], step_sizes: tuple[float, ...], batch: int) -> list[tuple[int, ...]]:
-    """Each level p/q and its step s/t, as (p, q, s, t)."""
-    # With γ·B above 1 each batch would overshoot, and intervals would swing from nothing to everything.
-    # The bound survives a γ that only ever falls.
-    steps = [min(as_fraction(step), Fraction(1, 2 * batch)) for step in step_sizes]
+_needed = lru_cache(maxsize=16)(least_calibration_size)
+
+
+@lru_cache(maxsize=16)
+def _ratio(share: float) -> tuple[int, int]:
+    fraction = as_tail_share(share)
+    assert fraction is not None
+    return fraction.as_integer_ratio()
+
+
+@lru_cache(maxsize=256)
+def _rates(
+    levels: tuple[float, ...], step_sizes: tuple[float, ...], move: float, wait: int
+) -> list[tuple[int, ...]]:
+    """Each level p/q and its step s/t, as (p, q, s, t). A step that is given for single rows is kept."""
+    steps = [min(as_fraction(step), as_fraction(0.5 if wait == 1 else move) / wait) for step in step_sizes]
     return [
         (*level.as_integer_ratio(), *step.as_integer_ratio())
         for level, step in zip(as_levels(levels), steps, strict=True)

@@ -82,16 +82,16 @@ class Ladder:
         return np.asarray(np.copysign(size + left / slopes[-1], distance))
 
     def with_scales(self, centre: FloatArray, below: FloatArray | float, above: FloatArray | float) -> Self:
-        """The same profile about another centre, with each side stretched to another scale."""
+        """About another centre, with as much added to each slope of a side as brings it to a larger scale."""
         if not self.rungs:
             return self.of((centre, below, above))
         _, old_below, old_above = self.location
-        down, up = below / old_below, above / old_above
+        down, up = below - old_below, above - old_above
         return replace(
             self,
             centre=centre,
-            below=[down * each for each in self.below],
-            above=[up * each for each in self.above],
+            below=[down + each for each in self.below],
+            above=[up + each for each in self.above],
         )
 
     def widened(self, added_variance: FloatArray) -> Self:

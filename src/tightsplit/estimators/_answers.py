@@ -1,6 +1,6 @@
 """All that a fitted regressor says of some rows, from one pass through its model and its shape."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -68,6 +68,10 @@ class RowAnswers:
     def mean(self) -> FloatArray:
         """Shape (rows,)."""
         return self._distribution.mean(self._laws, ends_of(self._target_bounds))
+
+    def signed_scores(self, y: FloatArray) -> FloatArray:
+        """How far above its centre each target lies, in its row's own scale, with no allowance."""
+        return replace(self, _added_variance=None)._laws.scores(y)
 
     def bounds_at(self, thresholds: Thresholds) -> FloatArray:
         """The intervals that these thresholds give: shape (rows, 2, levels)."""

@@ -2,25 +2,31 @@
 
 from collections.abc import Sequence
 from copy import copy
-from math import ceil
+from dataclasses import replace
 from numbers import Integral
+from threading import RLock
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
+from .._errors import Setting
 from ..calibration._allowances import Allowances
 from ..calibration._guarantee import LongRunGuarantee
-from ..core._adaptive import AdaptiveCalibration
+from ..calibration._stream import Awaited, Stream, Tickets
+from ..columns._hashes import row_hashes
+from ..core._adaptive import AdaptiveCalibration, default_window
 from ..core._arrays import BoolArray, FloatArray, IntArray, finite_vector
-from ..core._calibration import InfiniteIntervalWarning, Thresholds
-from ..core._levels import Level, Levels, as_fraction, as_levels, is_single_level
+from ..core._calibration import InfiniteIntervalWarning
+from ..core._labels import Labels
+from ..core._levels import Level, Levels, as_levels, is_single_level
 from ..core._messages import warn
 from ..core._ranks import least_calibration_size
-from ..core._rows import Rows, as_rows, take_rows
+from ..core._rows import Rows, as_rows, count_rows, has_features, take_rows
 from ..core._state import saved_as
-from ..fitting._dataset import target_column
+from ..fitting._dataset import checked_labels, target_column
 from ..fitting._parallel import inner_loops_stay_here
 from ..learners._models import UsersModel
 from ..metrics import covered
@@ -28,24 +34,26 @@ from ..planning._fixed import ChronologicalPlanner
 from ..planning._plan import SplitPlan
 from ..shapes._protocol import ShapeLearner
 from ._base import ConformalEstimator
-from ._bounds import check_within
+from ._bounds import check_within, ends_of
 from ._regressor import ConformalRegressor
 
-_MISSES_IN_WINDOW = 50
-_SPARE_MISSES = 20
+_ROWS_A_STRATUM = 20
+_ROWS_COMPARED = 2_000
+_turn = RLock()
 
 
 @saved_as(
     "OnlineConformalRegressor",
     "estimator confidence_level step_size window train_share interval_shape random_state n_jobs "
-    "target_bounds",
-    fitted="regressor_ estimator_ inputs_ findings_ calibration_ n_covered_",
+    "target_bounds allow_infinite",
+    fitted="regressor_ estimator_ inputs_ findings_ stream_ awaited_ n_covered_",
 )
 class OnlineConformalRegressor(RegressorMixin, ConformalEstimator):  # type: ignore[misc]
     """Adaptive conformal inference: long-run coverage for any stream of rows, however it drifts.
 
-    Call `predict_interval`, then `update` once the targets are known. Misses widen the next intervals and
-    hits narrow them. The guarantee is about the share of rows covered so far, not about any one row.
+    Call `predict_interval`, then `update` once the targets are known, however late. Misses widen the next
+    intervals and hits narrow them. The guarantee is about the share of rows covered so far, not about any one
+    row.
 
     Examples:
         >>> from sklearn.linear_model import Ridge
@@ -54,7 +62,7 @@ class OnlineConformalRegressor(RegressorMixin, ConformalEstimator):  # type: ign
         >>> y = X[:, 0] + rng.normal(size=1200) * np.linspace(1, 4, 1200)
         >>> model = OnlineConformalRegressor(Ridge()).fit(X[:200], y[:200])
         >>> model.replay(X[200:], y[200:]).shape, model.coverage_bounds()[0]
-        ((1000, 2), 0.879)
+        ((1000, 2), 0.8791)
 
     Args:
         estimator: As in `ConformalRegressor`. It is trained once, by `fit`. With no model, hand `prediction`
@@ -67,17 +75,19 @@ class OnlineConformalRegressor(RegressorMixin, ConformalEstimator):  # type: ign
         random_state: Seeds the shape, and any part of `estimator` that has no seed.
         n_jobs: How many pilots are fitted at once, as in joblib.
         target_bounds: Known (least, greatest) values of the target; either may be None.
+        allow_infinite: Whether a run of misses can make the bounds infinite. The bound on the misses then
+            does not grow with the size of a shock.
 
     Attributes:
         regressor_ (ConformalRegressor): The model and the shape, from a chronological split.
         estimator_: That model.
-        calibration_ (AdaptiveCalibration): The latest scores, and the counts that set the working level.
         n_covered_ (ndarray): For each level, how many of the rows since `fit` lay in their intervals.
         guarantee_ (Guarantee): What is promised of the rows so far.
     """
 
     regressor_: ConformalRegressor
-    calibration_: AdaptiveCalibration
+    stream_: Stream
+    awaited_: Awaited
     n_covered_: IntArray
 
     def __init__(
@@ -92,6 +102,7 @@ class OnlineConformalRegressor(RegressorMixin, ConformalEstimator):  # type: ign
         random_state: Any = None,
         n_jobs: int | None = None,
         target_bounds: tuple[float | None, float | None] | None = None,
+        allow_infinite: bool = False,
     ) -> None:
         self.estimator = estimator
         self.confidence_level = confidence_level
@@ -102,6 +113,7 @@ class OnlineConformalRegressor(RegressorMixin, ConformalEstimator):  # type: ign
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.target_bounds = target_bounds
+        self.allow_infinite = allow_infinite
 
     @inner_loops_stay_here()
     def fit(
@@ -110,27 +122,32 @@ class OnlineConformalRegressor(RegressorMixin, ConformalEstimator):  # type: ign
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
+        strata: Any = None,
         prediction: ArrayLike | None = None,
         **fit_params: Any,
     ) -> Self:
         """Train on the early rows, take the first scores from the late ones, and start counting afresh.
 
-        The arguments are those of `ConformalRegressor.fit`, without strata, groups or shift.
+        The arguments are those of `ConformalRegressor.fit`, without groups or shift. With `strata`, each
+        keeps its own scores and its own count of misses.
         """
-        if refused := sorted(fit_params.keys() & {"strata", "groups", "likelihood_ratio", "deployment_X"}):
+        if refused := sorted(fit_params.keys() & {"groups", "likelihood_ratio", "deployment_X"}):
             raise TypeError(f"An online model follows one stream of rows, so it takes no {refused[0]}.")
-        window = self._window()
-        regressor = self._regressor().fit(X, y, sample_weight, prediction=prediction, **fit_params)
-        return self._start(regressor, window, X, y, prediction)
+        self._window()
+        labels = checked_labels(strata, len(target_column(y)), "strata")
+        regressor = self._regressor(labels).fit(X, y, sample_weight, prediction=prediction, **fit_params)
+        return self._start(regressor, X, y, labels, prediction)
 
-    def recalibrate(self, X: Rows | None, y: ArrayLike, *, prediction: ArrayLike | None = None) -> Self:
+    def recalibrate(
+        self, X: Rows | None, y: ArrayLike, *, strata: Any = None, prediction: ArrayLike | None = None
+    ) -> Self:
         """Forget the scores and the counts, and start afresh from these rows, oldest first."""
-        self._require_fitted()
-        regressor = copy(self.regressor_).recalibrate(X, y, prediction=prediction)
-        return self._start(regressor, self._window(), X, y, prediction)
+        labels = self._strata(strata, count_rows(as_rows(y)))
+        regressor = copy(self.regressor_).set_params(min_calibration_size=None)
+        return self._start(regressor.recalibrate(X, y, prediction=prediction), X, y, labels, prediction)
 
     def rows_sure_to_train(self, y: ArrayLike, *, strata: Any = None, groups: Any = None) -> IntArray:
-        return self._regressor().rows_sure_to_train(y)
+        return self._regressor(checked_labels(strata, count_rows(as_rows(y)), "strata")).rows_sure_to_train(y)
 
     @property
     def plan_(self) -> SplitPlan:
@@ -150,10 +167,22 @@ class OnlineConformalRegressor(RegressorMixin, ConformalEstimator):  # type: ign
     @property
     def guarantee_(self) -> LongRunGuarantee:
         """What is promised of the rows so far."""
-        state = self.calibration_
+        pooled, strata = self.stream_.pooled, self.stream_.strata
         return LongRunGuarantee(
-            levels=tuple(state.levels), state=state, n_covered=tuple(self.n_covered_.tolist())
+            levels=tuple(pooled.levels),
+            states=tuple(strata.values()) if strata else (pooled,),
+            n_covered=tuple(self.n_covered_.tolist()),
+            stratified=strata is not None,
         )
+
+    @property
+    def calibration_(self) -> AdaptiveCalibration:
+        """The latest scores of all rows; without strata, also the counts that set the working level."""
+        return self.stream_.pooled
+
+    @property
+    def conditions_(self) -> tuple[str, ...]:
+        return (*(["strata"] * (self.stream_.strata is not None)), *super().conditions_)
 
     def predict(self, X: Rows | None, *, prediction: ArrayLike | None = None) -> Any:
         """The model's own predictions."""
@@ -165,48 +194,99 @@ class OnlineConformalRegressor(RegressorMixin, ConformalEstimator):  # type: ign
             raise ValueError(
                 f"An online model keeps to the levels that it was fitted with: {self.calibration_.levels}."
             )
-        return self.predict_interval(X, **conditions).reshape(-1, 2, len(levels))
+        prediction, n_rows = conditions.get("prediction"), _count(X, conditions.get("prediction"))
+        return self._bounds(
+            X, prediction, self.stream_.tickets(self._strata(conditions.get("strata"), n_rows), n_rows)
+        )
 
-    def predict_interval(self, X: Rows | None, *, prediction: ArrayLike | None = None) -> FloatArray:
+    def predict_interval(
+        self, X: Rows | None, *, strata: Any = None, prediction: ArrayLike | None = None
+    ) -> FloatArray:
         """Lower and upper bounds as things stand: shape (rows, 2), or (rows, 2, levels) for a list of levels.
 
-        After a run of misses the bounds can be infinite, with a warning; the guarantee rests on that.
+        They are remembered by each row's values, so that `update` can judge its target by them.
         """
-        self._require_fitted()
-        return self._issue(self._bounds(X, prediction, *self.calibration_.thresholds()))
+        labels = self._strata(strata, n_rows := _count(X, prediction))
+        tickets = self.stream_.tickets(labels, n_rows)
+        bounds, hashes = self._bounds(X, prediction, tickets), self._hashes(X, labels, prediction)
+        with _turn:
+            self.awaited_.add(hashes, tickets)
+        return self._issue(bounds)
 
-    def update(self, X: Rows | None, y: ArrayLike, *, prediction: ArrayLike | None = None) -> Self:
-        """Learn the targets of rows whose intervals were all predicted since the last update.
+    def update(
+        self,
+        X: Rows | None,
+        y: ArrayLike,
+        *,
+        strata: Any = None,
+        prediction: ArrayLike | None = None,
+        intervals: ArrayLike | None = None,
+    ) -> Self:
+        """Learn some rows' targets, each judged by the interval that `predict_interval` gave for its row.
 
-        They are judged by those intervals. A batch of B rows lowers the step to at most 1/(2B) from then on,
-        so that it cannot overshoot. For rows that arrived one at a time, use `replay`.
+        A row that was given none is judged by the one that it would get now. With P rows awaited at a time,
+        the step falls to at most 1/(5P) from then on, so that the intervals do not swing.
+
+        Args:
+            X: The rows, as `predict_interval` had them.
+            y: Their targets.
+            strata: Needed if `fit` had them.
+            prediction: Needed if there is no model.
+            intervals: What they were given, if that was by another copy of this model, as in a web service.
+
+        Returns:
+            This estimator.
         """
         scores, target = self._scores(X, y, prediction)
-        thresholds, empty = self.calibration_.thresholds()
-        self._record(
-            target,
-            self._bounds(X, prediction, thresholds, empty),
-            self.calibration_.after(scores, thresholds),
-        )
+        labels, rows = self._strata(strata, len(target)), np.arange(len(target))
+        given = None if intervals is None else self._covered_by(intervals, target)
+        hashes = self._hashes(X, labels, prediction)
+        with _turn:
+            tickets = self.awaited_.claim(hashes, self.stream_.tickets(labels, len(target)))
+            hits = covered(target, self._bounds(X, prediction, tickets)) if given is None else given
+            self.stream_ = self.stream_.after(labels, rows, scores, ~hits.T, tickets)
+            self.n_covered_ = self.n_covered_ + hits.sum(axis=0)
         return self
 
-    def replay(self, X: Rows | None, y: ArrayLike, *, prediction: ArrayLike | None = None) -> FloatArray:
+    def replay(
+        self,
+        X: Rows | None,
+        y: ArrayLike,
+        *,
+        strata: Any = None,
+        prediction: ArrayLike | None = None,
+        times: Any = None,
+        delay: int = 0,
+        skip_missing: bool = False,
+    ) -> FloatArray:
         """Predict and update one row at a time, and give the interval that each row got.
 
         It equals that loop, without calling the model for each row. Use it to backtest or to catch up.
+
+        Args:
+            X: The rows, oldest first.
+            y: Their targets.
+            strata: Needed if `fit` had them.
+            prediction: Needed if there is no model.
+            times: A label a row, such as its date. Neighbours with equal labels are predicted together.
+            delay: Targets arrive so many rows, or `times`, late. All have arrived when this returns.
+            skip_missing: Whether a target may be NaN. Such a row gets an interval, and teaches nothing.
+
+        Returns:
+            Shape (rows, 2), or (rows, 2, levels) for a list of levels.
         """
-        scores, target = self._scores(X, y, prediction)
-        state = self.calibration_
-        lower, upper = np.empty((2, len(state.levels), len(scores)))
-        empty = np.empty(lower.shape, dtype=bool)
-        for row in range(len(scores)):
-            thresholds, empty[:, row] = state.thresholds()
-            lower[:, [row]], upper[:, [row]] = thresholds
-            state = state.after(scores[row : row + 1], thresholds)
-        bounds = self._bounds(X, prediction, Thresholds(lower, upper), empty.T)
-        issued = self._issue(bounds)
-        self._record(target, bounds, state)
-        return issued
+        if not isinstance(delay, Integral) or delay < 0:
+            raise ValueError(f"delay must be a whole number, 0 or more; got {delay!r}.")
+        scores, target = self._scores(X, y, prediction, skip_missing)
+        labels, starts, known = self._strata(strata, len(target)), np.arange(len(target)), ~np.isnan(target)
+        if (moments := checked_labels(times, len(target), "times")) is not None:
+            starts = np.flatnonzero(np.diff(moments.codes, prepend=-1))
+        with _turn:
+            stream, tickets = self.stream_.replayed(labels, scores, starts, int(delay))
+            bounds = self._bounds(X, prediction, tickets)
+            hits = covered(target[known], bounds[known]).sum(axis=0)
+            self.stream_, self.n_covered_ = stream, self.n_covered_ + hits
+        return self._issue(bounds)
 
     def coverage_bounds(self, confidence_level: float | None = None) -> tuple[float, float]:
         """The range in which the share of rows covered since `fit` must lie, whatever the rows were.
@@ -227,7 +307,7 @@ class OnlineConformalRegressor(RegressorMixin, ConformalEstimator):  # type: ign
         )
         return "\n".join([method, *self.guarantee_.sentences(), *self.remarks()])
 
-    def _regressor(self) -> ConformalRegressor:
+    def _regressor(self, strata: Labels | None) -> ConformalRegressor:
         split = ChronologicalPlanner(self.train_share)
         return ConformalRegressor(
             self.estimator,
@@ -237,12 +317,15 @@ class OnlineConformalRegressor(RegressorMixin, ConformalEstimator):  # type: ign
             self.random_state,
             self.n_jobs,
             target_bounds=self.target_bounds,
+            min_calibration_size=None
+            if strata is None
+            else min(_ROWS_A_STRATUM * len(strata.names), len(strata.codes) // 3),
             correct_prediction=False,
         )
 
     def _window(self) -> int:
         levels = as_levels(self.confidence_level)
-        window = ceil(_MISSES_IN_WINDOW / (1 - max(levels))) if self.window is None else self.window
+        window = default_window(self.confidence_level) if self.window is None else self.window
         if not isinstance(window, Integral) or window < least_calibration_size(levels):
             raise ValueError(f"window must be a whole number of rows, enough for the level; got {window!r}.")
         return int(window)
@@ -250,48 +333,87 @@ class OnlineConformalRegressor(RegressorMixin, ConformalEstimator):  # type: ign
     def _start(
         self,
         regressor: ConformalRegressor,
-        window: int,
         X: Rows | None,
         y: ArrayLike,
+        strata: Labels | None,
         prediction: ArrayLike | None,
     ) -> Self:
         """Take the first scores from the regressor's latest calibration rows, and count from nothing."""
-        levels = as_levels(self.confidence_level)
-        given = None if self.step_size is None else as_fraction(self.step_size, "step_size")
-        steps = [float(given or (1 - level) / _SPARE_MISSES) for level in levels]
-        late, scores = regressor.plan_.calibration_indices[-window:], np.empty(0)
-        if len(late):
-            rows, given = (
-                None if part is None else take_rows(as_rows(part), late) for part in (X, prediction)
-            )
-            scores = regressor.conformity_scores(rows, np.asarray(y)[late], prediction=given)
-        nothing = np.zeros(len(levels), dtype=np.int64)
-        self.regressor_, self.estimator_, self.inputs_ = regressor, regressor.estimator_, regressor.inputs_
-        self.n_covered_, self.findings_ = nothing, regressor.findings_
-        self.calibration_ = AdaptiveCalibration(
-            scores, window, list(map(float, levels)), steps, nothing, regressor.plan_.lower_tail_share
+        window, share = self._window(), regressor.plan_.lower_tail_share
+        late, scores = (
+            regressor.plan_.calibration_indices[-window * (len(strata.names) if strata else 1) :],
+            np.empty(0),
         )
+        if len(late):
+            scores = regressor.conformity_scores(
+                _taken(X, late), np.asarray(y)[late], prediction=_taken(prediction, late)
+            )
+        pooled = AdaptiveCalibration.starting(
+            scores, window, list(self.levels), self.step_size, share, not self.allow_infinite
+        )
+        states = None
+        if strata is not None:
+            states = {
+                name: replace(pooled, scores=scores[strata.codes[late] == code][-window:])
+                for code, name in enumerate(strata.names)
+            }
+        self.regressor_, self.estimator_, self.inputs_ = regressor, regressor.estimator_, regressor.inputs_
+        self.stream_, self.findings_ = Stream(pooled, states), regressor.findings_
+        self.n_covered_, latest = (
+            np.zeros(len(self.levels), dtype=np.int64),
+            np.arange(len(np.asarray(y)))[-_ROWS_COMPARED:],
+        )
+        hashes = self._hashes(_taken(X, latest), strata and strata.take(latest), _taken(prediction, latest))
+        self.awaited_ = Awaited(rows_repeat=len(set(hashes)) < 0.99 * len(hashes))
         return self
 
+    def _strata(self, strata: Any, n_rows: int) -> Labels | None:
+        self._require_fitted()
+        if (strata is None) != (self.stream_.strata is None):
+            raise ValueError(f"Give {Setting('strata')} both to fit and with every later row, or to neither.")
+        return checked_labels(strata, n_rows, "strata")
+
+    def _hashes(self, X: Rows | None, strata: Labels | None, prediction: ArrayLike | None) -> list[int]:
+        """What tells a row from others: its features, or else its prediction; and its stratum."""
+        if X is not None and has_features(X) and self.inputs_.width != 0:
+            hashes = row_hashes(self.inputs_.arranged(X), 0)
+        else:
+            hashes = row_hashes(np.asarray(prediction).reshape(-1, 1), 0)
+        if strata is not None:
+            hashes += row_hashes(np.array(list(map(str, strata.names)), dtype=object)[:, None], 1)[
+                strata.codes
+            ]
+        return list(hashes.tolist())
+
     def _scores(
-        self, X: Rows | None, y: ArrayLike, prediction: ArrayLike | None
+        self, X: Rows | None, y: ArrayLike, prediction: ArrayLike | None, skip_missing: bool = False
     ) -> tuple[FloatArray, FloatArray]:
         self._require_fitted()
-        target = finite_vector(target_column(np.atleast_1d(y)), "The target")
+        target = target_column(np.atleast_1d(y))
+        missing = pd.isna(target) & skip_missing
+        stand_in = np.clip(0.0, *ends_of(self.regressor_.target_bounds))
+        target = finite_vector(np.where(missing, stand_in, target) if missing.any() else target, "The target")
         check_within(self.regressor_.target_bounds, target)
-        return self.regressor_.conformity_scores(X, target, prediction=prediction), target
+        scores = self.regressor_.conformity_scores(X, target, prediction=prediction)
+        return np.where(missing, np.nan, scores), np.where(missing, np.nan, target)
 
-    def _bounds(
-        self, X: Rows | None, prediction: ArrayLike | None, thresholds: Thresholds, empty: BoolArray
-    ) -> FloatArray:
+    def _covered_by(self, intervals: ArrayLike, y: FloatArray) -> BoolArray:
+        bounds = np.asarray(intervals, dtype=np.float64)
+        if bounds.size != 2 * len(y) * len(self.levels):
+            raise ValueError(
+                f"intervals must be what predict_interval gave for these rows; got shape {bounds.shape}."
+            )
+        return covered(y, bounds.reshape(len(y), 2, len(self.levels)))
+
+    def _bounds(self, X: Rows | None, prediction: ArrayLike | None, tickets: Tickets) -> FloatArray:
         """Intervals (rows, 2, levels). One that should hold nothing is a single point."""
-        bounds = self.regressor_.bounds_at(X, thresholds, prediction)
-        if not empty.any():
+        bounds = self.regressor_.bounds_at(X, tickets.thresholds, prediction)
+        if not (empty := self.calibration_.is_empty(tickets.working).T).any():
             return bounds
         point = np.clip(
             np.reshape(self.predict(X, prediction=prediction), (-1, 1)), bounds[:, 0], bounds[:, 1]
         )
-        return np.where(empty[..., None, :], point[:, None], bounds)
+        return np.where(empty[:, None, :], point[:, None], bounds)
 
     def _issue(self, bounds: FloatArray) -> FloatArray:
         if unbounded := np.count_nonzero((np.isinf(bounds[:, 0]) & np.isinf(bounds[:, 1])).any(axis=1)):
@@ -302,5 +424,12 @@ class OnlineConformalRegressor(RegressorMixin, ConformalEstimator):  # type: ign
             )
         return bounds[:, :, 0] if is_single_level(self.regressor_.confidence_level) else bounds
 
-    def _record(self, y: FloatArray, bounds: FloatArray, state: AdaptiveCalibration) -> None:
-        self.n_covered_, self.calibration_ = self.n_covered_ + covered(y, bounds).sum(axis=0), state
+
+def _count(X: Rows | None, prediction: Any) -> int:
+    if X is None and prediction is None:
+        raise ValueError("X can be None only if the model's predictions are handed in.")
+    return count_rows(as_rows(prediction if X is None else X))
+
+
+def _taken(values: Any, rows: IntArray) -> Any:
+    return None if values is None else take_rows(as_rows(values), rows)

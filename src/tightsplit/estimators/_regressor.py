@@ -328,10 +328,18 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         """
         return self.answers(X, strata=strata, likelihood_ratio=likelihood_ratio, prediction=prediction).cdf(y)
 
-    def predict_mean(self, X: Rows | None, *, prediction: ArrayLike | None = None) -> FloatArray:
+    def predict_mean(
+        self,
+        X: Rows | None,
+        *,
+        strata: Any = None,
+        likelihood_ratio: ArrayLike | None = None,
+        prediction: ArrayLike | None = None,
+    ) -> FloatArray:
         """The mean of each row's distribution, of shape (rows,): what to add up for a total.
 
-        Where most targets are 0, or a few are huge, it lies well above the median. It has no guarantee.
+        Where most targets are 0, or a few are huge, it lies well above the median. It has no guarantee, and
+        is the same whatever the strata or ratios.
         """
         return self._answers(self._new_rows(X, prediction), prediction, {}, None).mean()
 

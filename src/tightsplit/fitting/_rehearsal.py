@@ -144,7 +144,8 @@ def _holding_out(
 ) -> list[Rehearsed]:
     """Fit without the rows that are `apart`, and compare them with others that it has not seen.
 
-    One stretch of time differs from the next, so with `dates` each third of the rows is also judged by itself.
+    One stretch of time differs from the next, so with `dates` each third of the rows is also judged by
+    itself.
     """
     rest = stage.training[~apart[stage.training]]
     cut = int((1 - _FAMILIAR_SHARE) * len(rest))

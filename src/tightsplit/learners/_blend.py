@@ -41,8 +41,16 @@ class Blend:
 
         def fitted(kept: list[int]) -> tuple[FloatArray, float]:
             weights = blend_weights(moves[:, kept], residuals, rows.weights) if kept else np.empty(0)
-            return weights, float(
-                np.average(np.abs(residuals - moves[:, kept] @ weights), weights=rows.weights)
+            # Weights that sum to exactly 1 leave no trace of a prediction that is now and then wild.
+            options = [weights / weights.sum(), weights] if weights.any() else [weights]
+            errors = [
+                float(np.average(np.abs(residuals - moves[:, kept] @ each), weights=rows.weights))
+                for each in options
+            ]
+            return (
+                (options[0], errors[0])
+                if errors[0] <= errors[-1] * (1 + _LEAST_GAIN / 3)
+                else (weights, errors[-1])
             )
 
         kept = list(range(len(members)))

@@ -75,7 +75,7 @@ class NetworkCentre:
 
 
 def _lean(rows: ErrorRows) -> float:
-    """Skewed errors crowd at their short side, which shows where the target lies more sharply than the middle."""
+    """Skewed errors crowd at their short side, which places the target more sharply than the middle."""
     low, median, high = np.quantile(rows.y - rows.prediction, [0.05, 0.5, 0.95])
     skew = (high + low - 2 * median) / ((high - low) or 1)
     tied = np.unique(rows.y, return_counts=True)[1].max() > _MOST_TIES * len(rows.y)

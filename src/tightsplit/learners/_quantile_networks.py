@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtr
 
+from ..columns._kinds import FREQUENT
 from ..core._arrays import FloatArray, IntArray
 from ..core._ladder import Ladder
 from ..core._smoothing import smooth_quantile
@@ -31,10 +32,11 @@ _GAIN_OF_FEATURES = 0.5
 _RATE_OF_STEPS = 0.5
 _RATE_OF_MEDIAN = 0.6
 _POWER_OF_SPREAD = 0.7
+_SHARE_OF_FARTHEST = 0.1
 _LEAST_SPREAD = 0.02
 
 
-@saved_as("QuantileNetworks", "networks unit median slopes shares rungs largest_log")
+@saved_as("QuantileNetworks", "networks unit median slopes shares rungs least_slopes steepest largest_log")
 @dataclass(frozen=True, eq=False)
 class QuantileNetworks:
     """Networks whose mean outputs are the logarithms of factors on each step, and last a move of the median.
@@ -46,6 +48,9 @@ class QuantileNetworks:
         slopes: The slope of each step for all the errors, from the lowest to the highest.
         shares: Each step's share in the spread, by which the median scales.
         rungs: As in `Ladder`.
+        least_slopes: Of the outermost steps. Or a rare large error on a narrow row would get a huge score,
+            which on a wide row would mean an absurd target.
+        steepest: No slope is more, however odd the row.
         largest_log: The limit on the logarithms.
     """
 
@@ -55,6 +60,8 @@ class QuantileNetworks:
     slopes: FloatArray = field(repr=False)
     shares: FloatArray = field(repr=False)
     rungs: tuple[float, ...]
+    least_slopes: tuple[float, float]
+    steepest: float
     largest_log: float = _LARGEST_LOG
 
     @classmethod
@@ -71,8 +78,16 @@ class QuantileNetworks:
             examples, loss, schedule, rows.seed, "learning the spread", loss.mixing
         )
         slopes = loss.steps / np.diff(_SCORES)
+        below, above = _farthest(errors / unit)
         result = cls(
-            networks, unit, loss.median, slopes, loss.shares.astype(np.float64), tuple(_SIDE[:-1].tolist())
+            networks,
+            unit,
+            loss.median,
+            slopes,
+            loss.shares.astype(np.float64),
+            tuple(_SIDE[:-1].tolist()),
+            (_SHARE_OF_FARTHEST * below, _SHARE_OF_FARTHEST * above),
+            max(below, above, 2 * float(slopes.max())),
         )
         return result, result._ladder(held_out.mean(axis=0).T.astype(np.float64))
 
@@ -84,7 +99,10 @@ class QuantileNetworks:
     def _ladder(self, outputs: FloatArray) -> Ladder:
         factors = np.exp(np.clip(outputs[:-1], -self.largest_log, self.largest_log))
         spread = sum(factors * self.shares[:, None])
-        factors *= self.unit * self.slopes[:, None]
+        factors *= self.slopes[:, None]
+        factors[[0, -1]] = np.maximum(factors[[0, -1]], np.array(self.least_slopes)[:, None])
+        np.minimum(factors, self.steepest, out=factors)
+        factors *= self.unit
         below, above = np.split(factors, 2)
         return Ladder(
             self.unit * (self.median + outputs[-1]) * spread, list(below[::-1]), list(above), self.rungs
@@ -152,6 +170,12 @@ def _overall_steps(errors: FloatArray, weights: FloatArray | None) -> tuple[floa
         for step, trust in enumerate(counts / (counts + _ROWS_TO_SHOW_A_STEP), start=1):
             side[step] = trust * side[step] + (1 - trust) * side[step - 1]
     return float(quantiles[len(_SIDE)]), slopes * np.diff(_SCORES)
+
+
+def _farthest(errors: FloatArray) -> tuple[float, float]:
+    """On each side of the median, the mean of the few farthest errors."""
+    ordered = np.sort(errors - np.median(errors))
+    return -float(ordered[:FREQUENT].mean()), float(ordered[-FREQUENT:].mean())
 
 
 def _mixing() -> Singles:

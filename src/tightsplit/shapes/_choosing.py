@@ -16,6 +16,7 @@ from ..columns._support import Support
 from ..columns._targets import wild_targets
 from ..core._arrays import FloatArray
 from ..core._ladder import Ladder
+from ..core._messages import number
 from ..core._rows import take_rows
 from ..learners._candidates import CENTRES, SPREADS
 from ..learners._protocol import CentreLearner, ErrorRows, FurtherRows, SpreadLearner
@@ -34,7 +35,9 @@ _MOST_UNSCREENED = 300
 _MOST_FURTHER_CELLS = 9_000_000
 # From so many rows, the quantile networks gain nothing from a forest's estimates.
 _ROWS_THAT_NEED_NO_ADVICE = 5_000
+_MISSES_THAT_EMPTY_AN_INTERVAL = 2
 _MANY_TIES = 0.1
+_LEAST_THRESHOLD = 0.1
 _POWERS = (0.5, 0.75, 1.0, 1.25)
 _SIDEDNESS = {"scaled": 0.0, "quantile": 0.7}
 _LEAST_GAIN = 0.01
@@ -101,13 +104,13 @@ def best_shape(
     if not np.abs([held_out.y, held_out.prediction]).max() < LARGEST_TO_SQUARE:
         return constant_shape(rows, wishes, "The values are too large to square.")
     features, held_out = _features_for_errors(without_wild(held_out), rows.columns())
-    if held_out.units[-1] + 1 < _LEAST_UNITS or not held_out.residuals.any():
+    if held_out.units[-1] + 1 < _LEAST_UNITS or not held_out.residuals.any() or not np.ptp(held_out.y):
         return constant_shape(rows, wishes, "There were too few held-out errors to learn a shape from.")
 
     judge = Judge.of(held_out, rows, _rule(rows, wishes, held_out))
     constant = _Candidate(_constant(wishes), Ladder.of((held_out.prediction, 1.0, 1.0)), judge)
     # Two scales can give short intervals on tied targets, but only a whole distribution gives their chances.
-    tied = must_beat_constant and bool(judge.rule.support) and _largest_share(held_out.y) >= _MANY_TIES
+    tied = must_beat_constant and bool(judge.rule.support) and _commonest(held_out.y)[1] >= _MANY_TIES
     ranked = sorted(
         _candidates(features, held_out, rows, wishes, ("recentred",) if tied else names, judge),
         key=lambda each: (
@@ -148,8 +151,10 @@ def without_wild(held_out: HeldOut) -> HeldOut:
     return held_out.take(np.flatnonzero(~wild)) if wild.any() else held_out
 
 
-def _largest_share(y: FloatArray) -> float:
-    return float(np.unique(y, return_counts=True)[1].max() / len(y))
+def _commonest(y: FloatArray) -> tuple[float, float]:
+    """The value that most targets have, and their share."""
+    values, counts = np.unique(y, return_counts=True)
+    return float(values[counts.argmax()]), float(counts.max() / len(y))
 
 
 def _constant(wishes: Wishes) -> IntervalShape:
@@ -182,7 +187,13 @@ def _in_targets_units(rule: Rule, rows: TrainingRows) -> Rule:
 
 def _reason(best: _Candidate, constant: _Candidate) -> str:
     reason, judge = _MEANING[best.source.name], best.judge
-    if best.width < constant.width:
+    value, share = _commonest(judge.y)
+    if share > 1 - _MISSES_THAT_EMPTY_AN_INTERVAL * (1 - max(judge.levels)) and share > 0.5:
+        reason += (
+            f" But {share:.0%} of the targets are {number(value)}, so many intervals hold that alone, and "
+            "miss any other value. For those, ask for a higher level, or for quantiles."
+        )
+    elif best.width < constant.width:
         gain = 1 - best.width / constant.width
         reason += f" On held-out training rows that was {gain:.0%} shorter than one width for all."
     if not judge.rule.holds_prediction:
@@ -205,12 +216,11 @@ def _reason(best: _Candidate, constant: _Candidate) -> str:
 
 def _reach(best: _Candidate, held_out: HeldOut, constant: _Candidate) -> Reach:
     """The scale at which the shape is as wide as a constant one is that half-width over the threshold."""
-    _, below, above = best.ladder.location
-    plain, own = (_half_span(each) for each in (constant, best))
-    # A threshold near 0 means that the centre does all the work.
-    threshold = max(own, 0.05 * best.width / float(np.mean(below + above) / 2), np.finfo(float).tiny)
+    # A threshold near 0 means that the centre, or a pile of equal targets, does all the work.
+    plain_scale = max(_half_span(constant), 0) / max(_half_span(best), _LEAST_THRESHOLD)
     features = best.source.features.matrix(held_out.X, drawn_in=False)
-    return Reach.around(features, best.source.units.of(held_out.prediction), float(plain / threshold))
+    reach = Reach.around(features, best.source.units.of(held_out.prediction), plain_scale)
+    return replace(reach, keeps_centre=_commonest(held_out.y)[1] > 0.5)
 
 
 def _half_span(candidate: _Candidate) -> float:

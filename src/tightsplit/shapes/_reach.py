@@ -17,7 +17,7 @@ from ..core._state import saved_as
 _MARGIN = 0.25
 
 
-@saved_as("Reach", "low high ramp plain_scale")
+@saved_as("Reach", "low high ramp plain_scale keeps_centre")
 @dataclass(frozen=True, eq=False)
 class Reach:
     """A box around the training rows, in standard deviations.
@@ -27,12 +27,14 @@ class Reach:
         high: Its upper end.
         plain_scale: The scale at which the shape is as wide as `absolute`, in the target's units.
         ramp: How far outside it the shape has faded completely.
+        keeps_centre: Whether the centre stays. Where most targets are equal, it is safer than the prediction.
     """
 
     low: FloatArray
     high: FloatArray
     plain_scale: float
     ramp: float = 1.0
+    keeps_centre: bool = False
 
     @classmethod
     def around(cls, features: FloatArray, prediction: FloatArray, plain_scale: float) -> Self:
@@ -56,4 +58,4 @@ class Reach:
             return location
         centre, *scales = location
         below, above = (scale + remoteness * np.maximum(self.plain_scale - scale, 0) for scale in scales)
-        return centre + remoteness * (prediction - centre), below, above
+        return centre if self.keeps_centre else centre + remoteness * (prediction - centre), below, above

@@ -18,6 +18,8 @@ from ._types import stored_name, trusted_names
 
 if TYPE_CHECKING:
     from ...estimators._base import ConformalEstimator
+    from ...streams._forecasts import ForecastIntervals
+    from ...streams._monitor import Monitor
 
 # Each type versions its own state, so this changes only with the layout of the file.
 FORMAT = 2
@@ -31,13 +33,17 @@ class ModelFileError(InputError):
     """A model cannot be saved, or a file cannot be loaded as one. The message says what to do."""
 
 
-def save(model: "ConformalEstimator", path: PathLike, metadata: Mapping[str, Any] | None = None) -> None:
+def save(
+    model: "ConformalEstimator | ForecastIntervals | Monitor",
+    path: PathLike,
+    metadata: Mapping[str, Any] | None = None,
+) -> None:
     """Write a fitted model to one file, which is complete or not there.
 
     The model is read back first, so a file that would not predict the same is never written.
 
     Args:
-        model: A fitted tightsplit estimator.
+        model: A fitted tightsplit estimator, a `ForecastIntervals` or a `Monitor`.
         path: Where to write.
         metadata: Anything that JSON can hold. `load_metadata` gives it back.
     """
@@ -50,7 +56,7 @@ def save(model: "ConformalEstimator", path: PathLike, metadata: Mapping[str, Any
         raise TypeError(
             f"save takes a fitted tightsplit estimator and then a path; got {type(model).__name__}."
         )
-    check_is_fitted(model)
+    check_is_fitted(_predicting(model) or model)
     require_writable(path)
     header: dict[str, Any] = {"format": FORMAT, "tightsplit": __version__, "metadata": dict(metadata or {})}
     try:
@@ -58,7 +64,7 @@ def save(model: "ConformalEstimator", path: PathLike, metadata: Mapping[str, Any
     except (TypeError, ValueError) as error:
         raise ModelFileError(f"The metadata must be plain JSON: {error}.") from error
     try:
-        writer = Writer({"model": model, "probe": make_probe(model)})
+        writer = Writer({"model": model, "probe": (inner := _predicting(model)) and make_probe(inner)})
         packages = sorted(
             writer.packages - sys.stdlib_module_names - {"sklearn", "tightsplit", *_FOUNDATIONS}
         )
@@ -115,8 +121,10 @@ def load(path: PathLike, trusted: Iterable[Any] = ()) -> Any:
             raise ModelFileError(_changed(path, problem, saved, changed)) from error
     if alike is False:
         raise ModelFileError(_changed(path, "no longer predicts as it did", saved, changed))
-    if alike is None and (
-        predicting := {name: changed[name] for name in changed if name not in _FOUNDATIONS}
+    if (
+        alike is None
+        and _predicting(model)
+        and (predicting := {name: changed[name] for name in changed if name not in _FOUNDATIONS})
     ):
         problem = "takes inputs that could not be made up, so nothing shows that it predicts as it did"
         raise ModelFileError(_changed(path, problem, saved, predicting))
@@ -175,13 +183,22 @@ def _rebuild(reader: Any) -> tuple[Any, bool | None]:
     model, probe = content["model"], content["probe"]
     if not _is_conformal(model):
         raise UnsafeStructureError("it holds no tightsplit estimator")
-    return model, None if probe is None else probe.holds_for(model)
+    return model, None if probe is None else probe.holds_for(_predicting(model))
 
 
 def _is_conformal(model: Any) -> bool:
-    from ...estimators._base import ConformalEstimator
+    from ...streams._forecasts import ForecastIntervals
 
-    return isinstance(model, ConformalEstimator)
+    return _predicting(model) is not None or isinstance(model, ForecastIntervals)
+
+
+def _predicting(saved: Any) -> Any:
+    """The estimator that a file holds, if any. Forecast intervals are our own arrays, and need no probe."""
+    from ...estimators._base import ConformalEstimator
+    from ...streams._monitor import Monitor
+
+    model = saved.model if isinstance(saved, Monitor) else saved
+    return model if isinstance(model, ConformalEstimator) else None
 
 
 def _require_size(zipped: ZipFile) -> None:

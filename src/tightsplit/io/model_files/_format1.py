@@ -29,7 +29,7 @@ from ._format2 import schema_named
 from ._parts import rebuild_search_trees
 from ._probes import Probe
 
-_UNCHANGED = """APS Absolute AdaptiveCalibration Asymmetric Calibration ChronologicalPlanner Correction
+_UNCHANGED = """APS Absolute Asymmetric Calibration ChronologicalPlanner Correction
     FixedPlanner KernelFit LAC LengthCurve LengthPlanner NadarayaWatsonRegressor Pilot QuantileModels RAPS
     ReLUNetworkRegressor SubsamplePlanner"""
 _KINDS = {"number": "number", "time": "date", "text": "category"}
@@ -125,11 +125,23 @@ def _learned_shape(old: State) -> Any:
     return _today("LearnedShape", state)
 
 
+def _adaptive(old: State) -> Any:
+    added: State = {"finite": False, "largest_move": 0.5, "doubling": 5.0, "n_revised": 0}
+    added |= {"longest_wait": old.pop("largest_batch"), "highest_missed": np.ones(len(old["levels"]))}
+    return _today("AdaptiveCalibration", old | added)
+
+
 def _estimator_state(old: State) -> State:
     """Any of the four estimators. Their inputs are described once the probe is known."""
     state = old | {"inputs_": InputColumns(), "findings_": Findings()}
     if "regressor_" not in old:
         state["allowances_"] = None
+    else:
+        state["stream_"] = _today("Stream", {"pooled": state.pop("calibration_"), "strata": None})
+        state |= {
+            "awaited_": _today("Awaited", {"rows_repeat": False, "entries": {}}),
+            "allow_infinite": True,
+        }
     if "folds_" in old:
         state["row_folds_"] = (
             old["folds_"] if old["n_groups_"] is None else np.zeros(old["n_rows_"], np.int64)
@@ -160,6 +172,7 @@ _MIGRATIONS: dict[str, Callable[[State], Any]] = {
         name: _adding(name, centres=None, spreads=None, lower_tail_share=None, corrects_prediction=False)
         for name in ("Auto", "Quantile", "Recentred", "Scaled")
     },
+    "AdaptiveCalibration": _adaptive,
     "CalendarParts": dict,
     "ClassScorer": lambda old: _today(
         "ClassScorer", {key: old[key] for key in ("classes", "score", "seed")} | {"fixed_draw": None}
@@ -170,7 +183,7 @@ _MIGRATIONS: dict[str, Callable[[State], Any]] = {
     "LikelihoodRatio": _adding("LikelihoodRatio", largest_log_ratio=5.0),
     "SplitPlan": _adding("SplitPlan", recalibrated=False, n_copies=0, unseen_share=0.0),
     "ScoreDistribution": _adding(
-        "ScoreDistribution", support=ANY_NUMBER, offset=None, for_chances=None, piles=(None, None)
+        "ScoreDistribution", support=ANY_NUMBER, offset=None, for_chances=None, piles=(None, None), plain=None
     ),
     "SpreadForest": _adding("GrownForest"),
     "TidyTable": _encoder,

@@ -17,6 +17,7 @@ from ...columns._description import InputColumns
 from ...columns._kinds import named_values
 from ...columns._stored import as_described
 from ...core._arrays import FloatArray
+from ...core._levels import is_single_level
 from ...core._state import saved_as
 from ...estimators._base import ConformalEstimator
 from ...fitting._parts import parts
@@ -78,7 +79,9 @@ def _answers(model: ConformalEstimator, cells: Any) -> dict[str, FloatArray]:
     own, region = (
         ("predict", "predict_interval") if model.task == "regression" else ("predict_proba", "predict_set")
     )
-    answers = {own: getattr(model, own)(X, **outputs), region: getattr(model, region)(X, **conditions)}
+    answers = {own: getattr(model, own)(X, **outputs), region: model.regions(X, model.levels, **conditions)}
+    if is_single_level(model.confidence_level):
+        answers[region] = answers[region][..., 0]
     return {method: np.asarray(answer, dtype=np.float64) for method, answer in answers.items()}
 
 
@@ -87,7 +90,9 @@ def _conditions(model: Any) -> dict[str, Any]:
     conditions: dict[str, Any] = {}
     waves = np.sin(np.arange(_ROWS))
     if "strata" in model.conditions_:
-        strata = model.calibration_.strata
+        strata = (
+            list(model.stream_.strata) if model.guarantee_.method == "online" else model.calibration_.strata
+        )
         if model.task == "classification" and model.per_class_:
             strata = [stratum for stratum, _ in strata]
         conditions["strata"] = [strata[row % len(strata)] for row in range(_ROWS)]

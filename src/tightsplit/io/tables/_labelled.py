@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..._errors import Setting, quoted
 from ...learners._models import ColumnOutputs
-from ._columns import Column, choose_columns
+from ._columns import Column, ColumnReader, choose_columns
 from ._names import find_column, find_columns
 from ._new_rows import NewRows, class_labels, probability_classes, require_values
 from ._options import TableError
@@ -98,7 +98,9 @@ def labelled_table(table: Table, roles: ColumnRoles, task: str | None) -> Labell
     n_unlabelled, cells = int(y.isna().sum()), cells[y.notna()]
     _refuse_total(table, y.dropna())
     if time:
-        cells = cells.loc[_time_order(rows, cells, time)]
+        recipe = replace(recipe, time=_time_columns(table, cells, time))
+        keys = {each.name: require_values(table, rows.column(cells, each), "time") for each in recipe.time}
+        cells = cells.loc[pd.DataFrame(keys).sort_values(time, kind="stable").index]
     arguments = rows.conditions(cells)
     if recipe.groups:
         arguments["groups"] = rows.groups(cells)
@@ -173,9 +175,10 @@ def _targets(table: Table, y: pd.Series) -> Any:
     return np.array(class_labels(y).tolist())
 
 
-def _time_order(rows: NewRows, cells: pd.DataFrame, names: list[str]) -> Any:
-    keys = {}
-    for column in choose_columns(rows.table, cells[names]):
+def _time_columns(table: Table, cells: pd.DataFrame, names: list[str]) -> list[Column]:
+    """With the order of day and month that these rows show."""
+    reader = ColumnReader(table, choose_columns(table, cells[names]))
+    for column in reader.columns.values():
         if column.kind == "category":
             raise TableError(
                 f"{Setting('time', column.name)} holds text, not dates or numbers.",
@@ -184,7 +187,7 @@ def _time_order(rows: NewRows, cells: pd.DataFrame, names: list[str]) -> Any:
                     Setting("split", "chronological"),
                     " instead.",
                 ),
-                source=rows.table.name,
+                source=table.name,
             )
-        keys[column.name] = require_values(rows.table, rows.column(cells, column), "time")
-    return pd.DataFrame(keys).sort_values(names, kind="stable").index
+    reader.read(cells)
+    return list(reader.columns.values())

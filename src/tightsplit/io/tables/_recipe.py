@@ -42,6 +42,7 @@ class Recipe:
         digest: The same for `fit` in a file of format 1, which hashed rows in another way.
         missing: The user's own spellings of a missing value.
         names: The names given to the columns of a file that had no header.
+        time: The columns that put the rows in order.
     """
 
     columns: list[Column]
@@ -57,6 +58,7 @@ class Recipe:
     digest: dict[str, Any] | None = None
     missing: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
+    time: list[Column] = field(default_factory=list)
 
     @property
     def output_columns(self) -> list[str]:
@@ -85,6 +87,7 @@ class Recipe:
                 )
             known = {field.name: metadata[field.name] for field in fields(cls) if field.name in metadata}
             known["columns"] = list(map(Column.from_dict, metadata["columns"]))
+            known["time"] = list(map(Column.from_dict, metadata.get("time", [])))
             known["target"] = metadata.get("target") and Column.from_dict(metadata["target"])
             return cls(**known)
         except (KeyError, TypeError) as error:

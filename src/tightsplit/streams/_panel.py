@@ -1,0 +1,125 @@
+"""The passage of time for a panel of forecasts: at each cutoff, learn what is known by then, and issue."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ..core._adaptive import AdaptiveCalibration, default_window
+from ..core._arrays import FloatArray, IntArray
+from ..core._labels import order_by_code
+from ..core._state import saved_as
+from ._calendar import Calendar
+from ._error_model import ErrorModel
+from ._ledger import Ledger
+
+# The scales and the window follow most changes, so the count of misses only has to steer gently.
+_LARGEST_MOVE = 0.03
+_MISSES_TO_STAND_ALONE = 15
+_ROUNDS_IN_WINDOW = 36
+_LARGEST_WINDOW = 30_000
+
+
+@saved_as("Panel", "calendar levels errors horizons pool latest_actual largest_score")
+@dataclass(eq=False)
+class Panel:
+    """What has been learned by the latest cutoff. It changes in place.
+
+    Attributes:
+        calendar: Counts the steps.
+        levels: The levels that are tracked.
+        errors: Gives each forecast a centre and a scale.
+        horizons: By horizon, the recent scores and the count of misses.
+        pool: The recent scores of all horizons, for one that has few of its own.
+        latest_actual: The time of the latest actual that has been learned from.
+        largest_score: Scores count up to this size, so that one wild series cannot widen all the others.
+    """
+
+    calendar: Calendar
+    levels: list[float]
+    errors: ErrorModel
+    horizons: dict[int, AdaptiveCalibration]
+    pool: FloatArray
+    latest_actual: float = -np.inf
+    largest_score: float = 12.0
+
+    @classmethod
+    def starting(cls, calendar: Calendar, levels: list[float]) -> Self:
+        return cls(calendar, levels, ErrorModel.starting(calendar.season), {}, np.empty(0))
+
+    def issue(self, ledger: Ledger, new: IntArray) -> None:
+        """Fill in these entries, cutoff by cutoff, each from the actuals that are dated no later."""
+        waiting = np.flatnonzero(~ledger.counted & ~np.isnan(ledger.actual))
+        # Where a series has several forecasts of one time, the latest comes last.
+        waiting = waiting[np.lexsort((ledger.cutoff[waiting], ledger.time[waiting]))]
+        times, done = ledger.time[waiting], 0
+        for cutoff, rows in _by_value(ledger.cutoff, new):
+            due = int(times.searchsorted(cutoff, side="right"))
+            if due > done:
+                self._learn(ledger, waiting[done:due])
+            self._issue(ledger, rows)
+            done = due
+
+    def revise(self, ledger: Ledger, rows: IntArray, covered_before: Any) -> None:
+        """Correct the counts for these entries, which were counted with other actuals."""
+        covered, sound = ledger.covered(rows), ledger.working[rows] > 0
+        for horizon, own in _by_value(ledger.horizon[rows], np.arange(len(rows))):
+            missed = (~(each & sound)[own].T for each in (covered_before, covered))
+            self.horizons[horizon] = self.horizons[horizon].revised(*missed)
+
+    def _learn(self, ledger: Ledger, rows: IntArray) -> None:
+        entries = ledger.take(rows)
+        scores = np.minimum(
+            np.abs(self.errors.learn(entries, self._seasons(entries.time))), self.largest_score
+        )
+        missed, window = ~entries.covered().T, default_window(self.levels)
+        for horizon, own in _by_value(entries.horizon, np.arange(len(rows))):
+            state, of_rounds = self.horizons[horizon], min(_ROUNDS_IN_WINDOW * len(own), _LARGEST_WINDOW)
+            state = replace(state, window=max(state.window, window, of_rounds))
+            working, seen = entries.working[own].T.astype(np.float64), int(entries.n_seen[own].min())
+            self.horizons[horizon] = state.after(
+                _thinned(scores[own], state.window), missed[:, own], working, seen
+            )
+        self.pool = np.append(self.pool, _thinned(scores, 4 * window))[-4 * window :]
+        ledger.counted[rows], self.latest_actual = True, max(self.latest_actual, float(entries.time[-1]))
+
+    def _issue(self, ledger: Ledger, rows: IntArray) -> None:
+        series, horizons = ledger.series[rows], ledger.horizon[rows]
+        located = self.errors.locate(
+            series, horizons, self._seasons(ledger.time[rows]), ledger.forecast[rows]
+        )
+        thresholds, pool = np.empty((len(rows), len(self.levels))), np.sort(self.pool)
+        for horizon, own in _by_value(horizons, np.arange(len(rows))):
+            if horizon not in self.horizons:
+                fresh = AdaptiveCalibration.starting(np.empty(0), 1, self.levels, None, None, True)
+                self.horizons[horizon] = replace(fresh, largest_move=_LARGEST_MOVE)
+            state = self.horizons[horizon]
+            borrows = len(state.scores) * (1 - max(self.levels)) < _MISSES_TO_STAND_ALONE
+            issued = state.issue(pool if borrows else None)
+            thresholds[own] = issued.thresholds.upper[:, 0]
+            ledger.working[rows[own]], ledger.n_seen[rows[own]] = issued.working[:, 0], issued.n_seen
+        reach = thresholds * (np.nan_to_num(located.scale, nan=1.0) * self.errors.widening(series))[:, None]
+        bounds = located.centre[:, None, None] + np.stack([-reach, reach], axis=1)
+        ledger.bounds[rows] = self.errors.within_support(series, located.centre, bounds)
+        ledger.centre[rows], ledger.scale[rows], ledger.profile[rows], ledger.clues[rows] = located
+
+    def _seasons(self, times: FloatArray) -> IntArray:
+        return self.calendar.steps(0.0, times) % self.calendar.season
+
+
+def _by_value(values: Any, rows: IntArray) -> list[tuple[Any, IntArray]]:
+    """Each distinct value among these rows, in rising order, with its rows in their order."""
+    codes, distinct = pd.factorize(values[rows], sort=True)
+    parts = np.split(rows[order_by_code(codes, len(distinct))], np.cumsum(np.bincount(codes))[:-1])
+    return list(zip(distinct.tolist(), parts, strict=False))
+
+
+def _thinned(scores: FloatArray, window: int) -> FloatArray:
+    """Evenly spaced ranks of a round's scores, few enough for the window to span several rounds.
+
+    Their order mixes high and low, and owes nothing to that of the table.
+    """
+    count = min(len(scores), window // 8)
+    ranks = ((np.arange(count) + 0.5) * len(scores) / count).astype(np.int64)
+    return np.asarray(np.sort(scores)[ranks[np.argsort(np.arange(count) * 0.618 % 1)]])
