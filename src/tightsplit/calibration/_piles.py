@@ -43,7 +43,8 @@ class Pile:
         cls, chances: FloatArray, centres: FloatArray, piled: BoolArray, weights: FloatArray | None
     ) -> Self | None:
         """From calibration rows: their chances of lying on the limit, and whether they do."""
-        if len(piled) < _LEAST_ROWS or max(chances.mean(), piled.mean()) < _NEGLIGIBLE_SHARE:
+        # Even the least chance is half a row's, which stands for the new row itself.
+        if len(piled) < _LEAST_ROWS or max(chances.mean() - chances.min(), piled.mean()) < _NEGLIGIBLE_SHARE:
             return None
         plain = cls(float(centres.mean()), float(np.abs(centres - centres.mean()).mean()) or 1.0)
         design, terms = np.array(plain._inputs(chances, centres)), np.zeros(len(_PULL))

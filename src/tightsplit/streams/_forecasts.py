@@ -32,10 +32,10 @@ class ForecastIntervals(BaseEstimator):  # type: ignore[misc]
 
     Examples:
         >>> walk = np.random.default_rng(0).normal(size=500).cumsum()
-        >>> backtest = pd.DataFrame({"cutoff": range(498), "ds": range(2, 500), "forecast": walk[:-2], "y":
-        walk[2:]}) >>> intervals = ForecastIntervals().fit(backtest)
-        >>> intervals.predict_interval(pd.DataFrame({"cutoff": [499], "ds": [501], "forecast":
-        walk[-1:]})).shape (1, 2)
+        >>> past = {"cutoff": range(498), "ds": range(2, 500), "forecast": walk[:-2], "y": walk[2:]}
+        >>> new = {"cutoff": [499], "ds": [501], "forecast": walk[-1:]}
+        >>> ForecastIntervals().fit(pd.DataFrame(past)).predict_interval(pd.DataFrame(new)).shape
+        (1, 2)
 
     Args:
         confidence_level: The level, or a list of levels, to track.
