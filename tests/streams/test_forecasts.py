@@ -183,3 +183,34 @@ def test_too_few_errors_give_infinite_bounds_and_still_a_page():
     with pytest.warns(InfiniteIntervalWarning, match="9 errors must be known"):
         assert np.isinf(replay(panel(1, 3, 1))).all()
     assert "No interval can be judged" in forecast_page(ForecastIntervals().fit(panel(1, 3, 1))).to_html()
+
+
+@pytest.mark.parametrize("rate", [0, 0.02])
+def test_series_that_are_mostly_zero_do_not_disturb_the_others(rate):
+    table, rng = panel(40, 100, 1), np.random.default_rng(0)
+    rates = np.where(table.unique_id < 10, 20, rate)
+    table = table.assign(forecast=rates, y=rng.poisson(rates))
+    healthy = (table.unique_id < 10).to_numpy()
+    later = (table.cutoff[healthy] >= 20).to_numpy()
+    together, alone = replay(table)[healthy][later], replay(table[healthy])[later]
+    assert np.abs(np.ptp(together, axis=1) - np.ptp(alone, axis=1)).mean() < 1
+
+
+@pytest.mark.parametrize(
+    ("frequency", "late"),
+    [("MS", pd.offsets.MonthEnd()), ("QS", pd.offsets.QuarterEnd()), ("D", pd.Timedelta("22h"))],
+)
+def test_a_cutoff_between_two_steps_counts_from_the_earlier(frequency, late):
+    table, dates = panel(3, 25), pd.date_range("2021-01-01", periods=30, freq=frequency)
+    table = table.assign(ds=dates[table.ds], cutoff=dates[table.cutoff])
+    assert_array_equal(replay(table.assign(cutoff=table.cutoff + late)), replay(table))
+
+
+def test_each_horizon_of_one_series_finds_its_own_size():
+    table, rng = panel(1, 90, 8), np.random.default_rng(0)
+    table = table.assign(cutoff=8 * table.cutoff, ds=7 * table.cutoff + table.ds, forecast=0.0)
+    quiet = (table.ds - table.cutoff).isin([3, 4]).to_numpy()
+    widths = np.ptp(
+        replay(table.assign(y=rng.normal(size=len(table)) * np.where(quiet, 1, 5)))[-160:], axis=1
+    )
+    assert widths[quiet[-160:]].mean() < 0.4 * widths[~quiet[-160:]].mean()

@@ -126,3 +126,10 @@ def test_it_watches_classes_and_cv_plus_and_refuses_what_it_cannot():
         Monitor(OnlineConformalRegressor(Ridge()).fit(X, y))
     with pytest.raises(TypeError, match="fitted"):
         Monitor(ConformalRegressor())
+
+
+def test_a_rolling_export_counts_each_row_once():
+    (X, y), rolling = rows(500, 1), Monitor(fitted())
+    for start in range(0, 201, 10):
+        rolling.update(X[start : start + 300], y[start : start + 300])
+    assert (rolling.readings_.n_rows, rolling.readings_.n_labelled) == (500, 500)

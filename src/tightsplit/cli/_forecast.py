@@ -74,6 +74,8 @@ def forecast(
         raise ValueError(
             "--actuals are for the forecasts in an earlier --state. At first, put them in the table."
         )
+    if state is not None and not state.exists():
+        note(f"There is no {state} yet, so this starts afresh.")
     from ._forecasting import ForecastJob
 
     with progress("Issuing intervals"):

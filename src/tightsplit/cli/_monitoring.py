@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from .._errors import quoted
 from ..estimators._base import ConformalEstimator
 from ..io.model_files._file import load
 from ..io.tables._names import has_column
@@ -48,6 +49,11 @@ def show_rows(monitor: Monitor, rows: NewRows) -> pd.Series:
         note(
             "This model was saved from Python, so only the inputs are watched. Name any true values with "
             "--target."
+        )
+    elif not has_column(table.names, target.name):
+        note(
+            f"{table.name} has no column {quoted(target.name)}, so only the inputs are watched. --target "
+            "names another."
         )
     with rows_as_in_file(table, cells.index):
         monitor.update(rows.inputs(cells), y, **rows.conditions(cells))

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .._errors import InputError
+from .._errors import InputError, Setting
 from ..core._arrays import FloatArray, IntArray, require_rows
 from ..core._state import saved_as
 from ._calendar import Calendar
@@ -118,7 +118,8 @@ class Book:
         first = _first_rows(keys, len(old) + len(keys))
         require_rows(
             table.forecast == table.forecast[first[keys]],
-            "An earlier row has another forecast for the same series, time and cutoff as that",
+            f"Is {Setting('series')} right? An earlier row has another forecast for the same series, time "
+            "and cutoff as that",
         )
 
         # Keys follow the order of first appearance, so an old entry's key is its position.

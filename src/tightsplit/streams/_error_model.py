@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core._arrays import FloatArray, IntArray
+from ..core._arrays import BoolArray, FloatArray, IntArray
 from ..core._state import saved_as
 from ._ledger import Ledger, numbered
 
@@ -28,7 +28,8 @@ N_CLUES = 15
 
 @saved_as(
     "ErrorRates",
-    "slow quick seasonal borrowed pull memory least_memory short_memory shared farthest largest for_misses",
+    "slow quick seasonal borrowed pull memory least_memory short_memory shared farthest largest for_misses "
+    "limits_of_scale",
 )
 @dataclass(frozen=True)
 class Rates:
@@ -48,6 +49,7 @@ class Rates:
         largest: And their sizes up to so many.
         for_misses: A series that is missed more often than others is widened by e to this times the
             difference.
+        limits_of_scale: The least and the greatest coefficients of the scale's regression.
     """
 
     slow: float = 0.96
@@ -62,6 +64,10 @@ class Rates:
     farthest: float = 4.0
     largest: float = 8.0
     for_misses: float = 3.0
+    limits_of_scale: tuple[tuple[float, ...], tuple[float, ...]] = (
+        (-1.5, -0.3, 0, -0.2, 0, -0.5),
+        (1.5, 1.2, 1.1, 0.6, 0.9, 1),
+    )
 
 
 @saved_as("RunningRegression", "gram moment first n_first")
@@ -98,7 +104,8 @@ class Regression:
 
 @saved_as(
     "SeriesHistory",
-    "rounds weight size level last latest_error error recent_size extra_misses seasonal negative fractional",
+    "rounds weight size level zeros last latest_error error recent_size extra_misses seasonal negative "
+    "fractional",
 )
 @dataclass(eq=False)
 class History:
@@ -109,6 +116,7 @@ class History:
         weight: Their decayed count.
         size: The mean size of its errors, less their profiles.
         level: The mean size of its actuals.
+        zeros: The share of them that are 0.
         last: Its last actual.
         latest_error: That of the shortest forecast of it.
         error: The mean of recent ones.
@@ -123,6 +131,7 @@ class History:
     weight: FloatArray
     size: FloatArray
     level: FloatArray
+    zeros: FloatArray
     last: FloatArray
     latest_error: FloatArray
     error: FloatArray
@@ -135,6 +144,11 @@ class History:
     @classmethod
     def empty(cls, season: int) -> Self:
         return cls(*(np.zeros((0, season) if each.name == "seasonal" else 0) for each in fields(cls)))
+
+    @property
+    def sparse(self) -> BoolArray:
+        """The series that are mostly 0. Their errors are of another kind, and must not teach the others."""
+        return self.zeros >= 0.5
 
     def grow_to(self, n_series: int) -> None:
         for name, values in vars(self).items():
@@ -150,6 +164,7 @@ class Located(NamedTuple):
     scale: FloatArray
     profile: FloatArray
     clues: NDArray[np.float16]
+    sparse: BoolArray
 
 
 @saved_as("ErrorModel", "history of_scale of_centre of_shift common rates")
@@ -194,12 +209,16 @@ class ErrorModel:
             clues[3], clues[4] = np.log1p(0.8 * history.recent_size[series]), np.log1p(0.8 * self.common[1])
             clues[5] = 1 / (1 + history.rounds[series])
             np.nan_to_num(clues, copy=False)
-            coefficients = self.of_scale.coefficients()
+            coefficients = np.clip(self.of_scale.coefficients(), *self.rates.limits_of_scale)
+            sparse = history.sparse[series]
+            clues[_OF_SCALE] *= ~sparse
+            # Where most errors are 0, their mean size says little of how far the others reach.
+            base = base / np.sqrt(np.maximum(1 - history.zeros[series] * sparse, 0.05))
             profile = np.exp(coefficients[_OF_PROFILE] @ clues[_OF_PROFILE])
             clues[_LOG_SCALE] = coefficients @ clues[_OF_SCALE]
             scale = base * np.exp(clues[_LOG_SCALE])
             to_last = np.where(known, np.nan_to_num((history.last[series] - forecast) / scale), 0)
-        everyones = history.seasonal.mean(axis=0)[season]
+        everyones = history.seasonal[~history.sparse].sum(axis=0)[season] / max((~history.sparse).sum(), 1)
         own = history.latest_error[series], history.error[series], history.seasonal[series, season]
         clues[_OF_CENTRE] = (
             clues[0],
@@ -209,8 +228,14 @@ class ErrorModel:
             everyones,
         )
         clues[_SHIFT] = _by_horizon(clues[_OF_CENTRE].T, horizon) @ self.of_centre.coefficients()
-        shift = np.clip(self.of_shift.coefficients()[0], 0, 1) * clues[_SHIFT]
-        return Located(forecast + np.nan_to_num(shift * scale), scale, profile, clues.T.astype(np.float16))
+        shift = (
+            np.clip(self.of_shift.coefficients()[0], 0, 1)
+            * np.clip(clues[_SHIFT], -farthest, farthest)
+            * ~sparse
+        )
+        return Located(
+            forecast + np.nan_to_num(shift * scale), scale, profile, clues.T.astype(np.float16), sparse
+        )
 
     def learn(self, rows: Ledger, season: IntArray) -> FloatArray:
         """From one round of actuals, oldest first. Returns their errors about the centres, in scales."""
@@ -218,7 +243,7 @@ class ErrorModel:
         scaled, rates = np.isfinite(rows.scale), self.rates
         sizes = np.abs(rows.actual - rows.centre)
         sizes = np.where(
-            scaled & (self.history.size[rows.series] > 0),
+            scaled & ~rows.sparse & (self.history.size[rows.series] > 0),
             np.minimum(sizes, rates.largest * rows.scale),
             sizes,
         )
@@ -233,7 +258,7 @@ class ErrorModel:
         self._learn_errors(series, codes, rows, season, errors, relative)
 
         # The errors of one actual at all its horizons are much alike, and so count as few.
-        weights = scaled / np.sqrt(np.bincount(codes)[codes])
+        weights = (scaled & ~rows.sparse) / np.sqrt(np.bincount(codes)[codes])
         kept = np.exp(-len(rows) / max(rates.least_memory, rates.memory * len(rows)))
         clues = rows.clues.astype(np.float64)
         few = weights * min(rates.shared / max(weights.sum(), 1), 1)
@@ -273,6 +298,8 @@ class ErrorModel:
         history = self.history
         if not (erring := history.size > 0).any():
             return np.full(len(series), np.nan if not history.rounds.any() else np.finfo(float).tiny ** 0.25)
+        if (erring & ~history.sparse).any():
+            erring &= ~history.sparse
         sizes, levels = history.size[erring], history.level[erring]
         suggested = level * np.median(sizes / np.maximum(levels, sizes / 4))
         suggested = np.where(suggested > 0, suggested, np.quantile(sizes, 0.1))
@@ -294,6 +321,7 @@ class ErrorModel:
         step = spans / history.weight[series]
         history.size[series] += step * (_means(codes, sizes) - history.size[series])
         history.level[series] += step * (_means(codes, np.abs(rows.actual)) - history.level[series])
+        history.zeros[series] += step * (_means(codes, 1.0 * (rows.actual == 0)) - history.zeros[series])
         history.last[rows.series] = rows.actual
         history.negative[rows.series[rows.actual < 0]] = 1
         history.fractional[rows.series[rows.actual % 1 != 0]] = 1
@@ -309,9 +337,10 @@ class ErrorModel:
     ) -> None:
         history, rates = self.history, self.rates
         history.latest_error[rows.series] = errors
+        kinds = history.sparse[series].astype(np.int64)
         missed = _means(codes, np.where(rows.covered().any(axis=1), 0.0, 1.0))
         history.extra_misses[series] += (1 - rates.slow) * (
-            missed - missed.mean() - history.extra_misses[series]
+            missed - _means(kinds, missed)[kinds] - history.extra_misses[series]
         )
         for recent, values in ((history.error, errors), (history.recent_size, sizes - 1)):
             recent[series] += (1 - rates.quick) * (_means(codes, values) - recent[series])
@@ -319,7 +348,10 @@ class ErrorModel:
             cells, of_rows = np.unique(rows.series * n_seasons + season, return_inverse=True)
             seasonal = history.seasonal.reshape(-1)
             seasonal[cells] += (1 - rates.seasonal) * (_means(of_rows, errors) - seasonal[cells])
-        self.common = np.array([history.latest_error[series].mean(), history.recent_size[series].mean()])
+        if len(regular := series[~history.sparse[series]]):
+            self.common = np.array(
+                [history.latest_error[regular].mean(), history.recent_size[regular].mean()]
+            )
 
 
 def _means(codes: IntArray, values: FloatArray, n_codes: int = 0) -> FloatArray:

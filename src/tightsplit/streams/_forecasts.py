@@ -148,7 +148,12 @@ class ForecastIntervals(BaseEstimator):  # type: ignore[misc]
             place,
             pd.Index(horizons, name="horizon"),
         )
-        return table.assign(most_extra_misses=[ceil(states[each].slack()[0, place]) for each in table.index])
+        return table.assign(
+            most_extra_misses=[
+                ceil(sum(states[track].slack()[0, place] for track in {each, -each} & states.keys()))
+                for each in table.index
+            ]
+        )
 
     def coverage_by_series(self, confidence_level: float | None = None) -> pd.DataFrame:
         """Likewise for each series, with no bound: none is promised."""
@@ -181,7 +186,7 @@ class ForecastIntervals(BaseEstimator):  # type: ignore[misc]
     def summary(self) -> str:
         """The coverage so far and the guarantee in words."""
         self._require_fitted()
-        book, horizons = self.book_, self.book_.panel.horizons
+        book, horizons = self.book_, list(map(abs, self.book_.panel.horizons))
         ahead = " to ".join(map(str, sorted({min(horizons), max(horizons)})))
         lines = [
             f"Intervals on {len(book.names):,} series, {ahead} step{'s' * (ahead != '1')} ahead, up to the "
@@ -252,8 +257,8 @@ class ForecastIntervals(BaseEstimator):  # type: ignore[misc]
                 f"; in the worst series, {listed([series.coverage.idxmin()])}, {series.coverage.min():.1%}"
             )
         return (
-            f"{text}. No horizon's misses can exceed {percent(1 - as_fraction(level))} of its actuals by "
-            f"more than {horizons.most_extra_misses.max():,}."
+            f"{text}. At the very worst, a horizon misses {percent(1 - as_fraction(level))} of them, and "
+            f"{horizons.most_extra_misses.max():,} more."
         )
 
 

@@ -13,7 +13,8 @@ from ..core._state import saved_as
 
 @saved_as(
     "Ledger",
-    "series time cutoff horizon forecast actual bounds working n_seen centre scale profile clues counted",
+    "series time cutoff horizon forecast actual bounds working n_seen centre scale profile clues sparse "
+    "counted",
 )
 @dataclass(frozen=True, eq=False)
 class Ledger:
@@ -33,6 +34,7 @@ class Ledger:
         scale: The expected size of its error; NaN if no error was known at all.
         profile: The part of that scale which is due to its horizon and its size.
         clues: What the correction and the scale were read from.
+        sparse: Whether its series was mostly 0 then.
         counted: Whether its actual has been learned from.
     """
 
@@ -49,6 +51,7 @@ class Ledger:
     scale: FloatArray
     profile: NDArray[np.float32]
     clues: NDArray[np.float16]
+    sparse: BoolArray
     counted: BoolArray
 
     @classmethod
@@ -64,11 +67,16 @@ class Ledger:
             scale=np.zeros(n),
             profile=np.zeros(n, np.float32),
             clues=np.zeros((n, n_clues), np.float16),
+            sparse=np.zeros(n, bool),
             counted=np.zeros(n, bool),
         )
 
     def __len__(self) -> int:
         return len(self.series)
+
+    def tracks(self, rows: Any = slice(None)) -> IntArray:
+        """What each entry is steered with: its horizon, negated if it is `sparse`."""
+        return np.asarray(np.where(self.sparse[rows], -self.horizon[rows], self.horizon[rows]))
 
     def take(self, rows: Any) -> Self:
         """A copy of some entries."""

@@ -18,7 +18,7 @@ _ADVICE = {
     "none": "",
     "get labels": "The guarantee no longer holds. Get some labels, and recalibrate on them.",
     "watch": "The errors show no harm so far. To restore the guarantee, recalibrate on the rows since then.",
-    "recalibrate": "Recalibrate on the labelled rows since then: the model's predictions seem sound.",
+    "recalibrate": "Recalibrate on the labelled rows since then.",
     "refit": "Refit on recent rows. Recalibrating would restore the coverage, but with far wider answers.",
 }
 _turn = Lock()
@@ -61,8 +61,8 @@ class Monitor:
     def update(self, X: Rows | None, y: ArrayLike | None = None, **conditions: Any) -> Self:
         """Take further rows, in the order in which they came.
 
-        A row may come first without its label and again with it, and its inputs count once. Leading rows that
-        repeat an earlier batch are passed over.
+        A row may come first without its label and again with it, and its inputs count once. A run of 12 or
+        more rows that has come before is passed over.
 
         Args:
             X: The rows.

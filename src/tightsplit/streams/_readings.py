@@ -204,6 +204,10 @@ class Readings:
             if not each.of_a_column
         }
         wrong = abs(moves.get("direction", 0)) > _BIAS_FOR_A_REFIT or moves["size"] > _GROWTH_FOR_A_REFIT
+        wrong |= (
+            any(each.topic == "direction" for each in self.sounded())
+            and abs(moves["direction"]) > moves["size"]
+        )
         return "refit" if wrong else "recalibrate"
 
 
