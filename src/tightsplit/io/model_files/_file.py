@@ -187,18 +187,22 @@ def _rebuild(reader: Any) -> tuple[Any, bool | None]:
 
 
 def _is_conformal(model: Any) -> bool:
+    if _predicting(model) is not None:
+        return True
     from ...streams._forecasts import ForecastIntervals
 
-    return _predicting(model) is not None or isinstance(model, ForecastIntervals)
+    return isinstance(model, ForecastIntervals)
 
 
 def _predicting(saved: Any) -> Any:
     """The estimator that a file holds, if any. Forecast intervals are our own arrays, and need no probe."""
     from ...estimators._base import ConformalEstimator
+
+    if isinstance(saved, ConformalEstimator):
+        return saved
     from ...streams._monitor import Monitor
 
-    model = saved.model if isinstance(saved, Monitor) else saved
-    return model if isinstance(model, ConformalEstimator) else None
+    return saved.model if isinstance(saved, Monitor) and isinstance(saved.model, ConformalEstimator) else None
 
 
 def _require_size(zipped: ZipFile) -> None:

@@ -180,8 +180,8 @@ def schema_named(name: str) -> Schema:
     """The schema of one of our types, whose package is imported only if it is needed."""
     for package in (
         "tightsplit.estimators",
-        "tightsplit.streams",
         f"{__package__}._probes",
+        "tightsplit.streams",
         f"{__package__}._earlier_types",
         "tightsplit.experiments",
     ):
