@@ -9,7 +9,7 @@ import numpy as np
 from ..core._adaptive import AdaptiveCalibration, Issued
 from ..core._arrays import BoolArray, FloatArray, IntArray
 from ..core._calibration import Thresholds
-from ..core._labels import Labels
+from ..core._labels import Labels, places_by_code
 from ..core._state import saved_as
 
 _MOST_AWAITED = 200_000
@@ -110,9 +110,7 @@ class Stream:
 def _members(strata: Labels | None, rows: IntArray) -> list[tuple[Any, IntArray]]:
     if strata is None:
         return [(None, rows)]
-    order = np.argsort(strata.codes, kind="stable")
-    codes, starts = np.unique(strata.codes[order], return_index=True)
-    return list(zip([strata.names[code] for code in codes], np.split(rows[order], starts[1:]), strict=False))
+    return [(strata.names[code], rows[own]) for code, own in places_by_code(strata.codes, len(strata.names))]
 
 
 @saved_as("Awaited", "rows_repeat entries")

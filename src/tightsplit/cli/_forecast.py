@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from ._file_options import FileOptions
 from ._groups import with_option_groups
-from ._options import Json, Levels, Report, check_outputs, parse_shares, refuse_table_names
+from ._options import Json, Levels, Report, State, check_outputs, parse_shares, refuse_table_names
 from ._terminal import note, progress, say, say_json
 
 
@@ -51,10 +51,7 @@ def forecast(
     step: Annotated[
         str | None, Option("--step", metavar="LENGTH", help="One step, as 7D or 5, if the table hides it.")
     ] = None,
-    state: Annotated[
-        Path | None,
-        Option("--state", metavar="FILE", help="Resume from this file if it is there, and save to it."),
-    ] = None,
+    state: State = None,
     actuals: Annotated[
         Path | None,
         Option("--actuals", metavar="TABLE", help="New or revised actuals of the forecasts in --state."),

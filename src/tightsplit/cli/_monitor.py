@@ -13,6 +13,7 @@ from ._options import (
     ModelFile,
     NewColumns,
     Seed,
+    State,
     Target,
     Trust,
     check_outputs,
@@ -31,10 +32,7 @@ def monitor(
         Path, Argument(metavar="DATA", help="New rows, oldest first, with or without their targets.")
     ],
     *,
-    state: Annotated[
-        Path | None,
-        Option("--state", metavar="FILE", help="Resume from this file if it is there, and save to it."),
-    ] = None,
+    state: State = None,
     false_alarm_rate: Annotated[
         str | None,
         Option(

@@ -33,6 +33,10 @@ Jobs = Annotated[
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Work on the Dask cluster at this address.")
 ]
+State = Annotated[
+    Path | None,
+    Option("--state", metavar="FILE", help="Resume from this file if it is there, and save to it."),
+]
 Report = Annotated[
     Path | None, Option("--report", metavar="FILE.html", help="Also write a page with the answer and plots.")
 ]

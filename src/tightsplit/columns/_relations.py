@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.stats import rankdata
 
 from ..core._arrays import FloatArray, IntArray
+from ..core._labels import means_by_code
 from ..core._rows import Rows
 from ._description import InputColumns
 from ._frames import as_frame
@@ -51,10 +52,6 @@ def _cells(column: FloatArray, is_category: bool) -> IntArray:
     return np.asarray(pd.factorize(cells, use_na_sentinel=False)[0])
 
 
-def _cell_means(cells: IntArray, signal: FloatArray) -> FloatArray:
-    return np.asarray(np.bincount(cells, signal) / np.bincount(cells))
-
-
 def recurring_entity(columns: InputColumns, X: Rows, y: NDArray[Any], apart_from: int | None) -> int | None:
     """The position of the column that most looks like a customer: many values, each with its own level.
 
@@ -67,8 +64,8 @@ def recurring_entity(columns: InputColumns, X: Rows, y: NDArray[Any], apart_from
         # What other columns explain within one customer, such as growth with age, would hide the levels.
         rest = signal
         for other in (other for at, other in telling.items() if at != position):
-            rest = rest - _cell_means(other, rest - _cell_means(cells, rest)[cells])[other]
-        counts, means = np.bincount(cells), _cell_means(cells, rest)
+            rest = rest - means_by_code(other, rest - means_by_code(cells, rest)[cells])[other]
+        counts, means = np.bincount(cells), means_by_code(cells, rest)
         within = ((rest - means[cells]) ** 2).sum() / (len(y) - len(counts))
         contrast = np.mean(np.diff(means) ** 2 / (1 / counts[1:] + 1 / counts[:-1])) / max(within, 1e-12)
         is_code = (

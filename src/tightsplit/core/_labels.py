@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arrays import IntArray, require_rows
+from ._arrays import FloatArray, IntArray, require_rows
 from ._state import saved_as
 
 
@@ -23,6 +23,20 @@ class Labels(NamedTuple):
 def order_by_code(codes: IntArray, n_codes: int) -> IntArray:
     """The stable order of codes from 0 to `n_codes`. In a narrow type numpy takes its radix sort."""
     return np.argsort(codes.astype(np.min_scalar_type(n_codes)), kind="stable")
+
+
+def places_by_code(codes: IntArray, n_codes: int) -> list[tuple[int, IntArray]]:
+    """Each code that occurs, in rising order, with its places in their order."""
+    order = order_by_code(codes, n_codes)
+    ordered = codes[order]
+    starts = np.flatnonzero(np.diff(ordered, prepend=-1))
+    return list(zip(ordered[starts].tolist(), np.split(order, starts[1:]), strict=False))
+
+
+def means_by_code(codes: IntArray, values: FloatArray, n_codes: int = 0) -> FloatArray:
+    """The mean of each code's values; 0 for a code that has none."""
+    counts = np.bincount(codes, minlength=n_codes)
+    return np.asarray(np.bincount(codes, values, n_codes) / np.maximum(counts, 1))
 
 
 def require_constant_within(groups: IntArray, codes: IntArray, problem: str) -> None:

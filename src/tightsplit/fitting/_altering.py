@@ -50,7 +50,8 @@ def blanked(X: Rows, position: int) -> Rows:
 
 def with_new_category(X: Rows, position: int) -> Rows:
     """The rows with a category in this column that no model knows."""
-    column, values = column_of(X, position), factorized(column_of(X, position))[1]
+    column = column_of(X, position)
+    values = factorized(column)[1]
     new = _NEW_CATEGORY if any(isinstance(value, str) for value in values) else np.iinfo(np.int32).max
     dtype = "category" if column.dtype == "category" else None
     return cast(Rows, with_columns(X, {position: pd.Series([new] * len(column), dtype=dtype)}))

@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core._arrays import BoolArray, FloatArray, IntArray
+from ..core._labels import means_by_code
 from ..core._state import saved_as
 from ._ledger import Ledger, numbered
 
@@ -199,7 +200,7 @@ class ErrorModel:
         history, farthest = self.history, self.rates.farthest
         known = history.rounds[series] > 0
         level = np.where(
-            known, history.level[series], _means(series, np.abs(forecast), len(history.level))[series]
+            known, history.level[series], means_by_code(series, np.abs(forecast), len(history.level))[series]
         )
         base = self._base_scale(series, level)
         clues = np.zeros((N_CLUES, len(series)))
@@ -319,9 +320,11 @@ class ErrorModel:
         spans = np.sqrt(np.bincount(codes[distinct]))
         history.weight[series] = self.rates.slow**spans * history.weight[series] + spans
         step = spans / history.weight[series]
-        history.size[series] += step * (_means(codes, sizes) - history.size[series])
-        history.level[series] += step * (_means(codes, np.abs(rows.actual)) - history.level[series])
-        history.zeros[series] += step * (_means(codes, 1.0 * (rows.actual == 0)) - history.zeros[series])
+        history.size[series] += step * (means_by_code(codes, sizes) - history.size[series])
+        history.level[series] += step * (means_by_code(codes, np.abs(rows.actual)) - history.level[series])
+        history.zeros[series] += step * (
+            means_by_code(codes, 1.0 * (rows.actual == 0)) - history.zeros[series]
+        )
         history.last[rows.series] = rows.actual
         history.negative[rows.series[rows.actual < 0]] = 1
         history.fractional[rows.series[rows.actual % 1 != 0]] = 1
@@ -338,26 +341,20 @@ class ErrorModel:
         history, rates = self.history, self.rates
         history.latest_error[rows.series] = errors
         kinds = history.sparse[series].astype(np.int64)
-        missed = _means(codes, np.where(rows.covered().any(axis=1), 0.0, 1.0))
+        missed = means_by_code(codes, np.where(rows.covered().any(axis=1), 0.0, 1.0))
         history.extra_misses[series] += (1 - rates.slow) * (
-            missed - _means(kinds, missed)[kinds] - history.extra_misses[series]
+            missed - means_by_code(kinds, missed)[kinds] - history.extra_misses[series]
         )
         for recent, values in ((history.error, errors), (history.recent_size, sizes - 1)):
-            recent[series] += (1 - rates.quick) * (_means(codes, values) - recent[series])
+            recent[series] += (1 - rates.quick) * (means_by_code(codes, values) - recent[series])
         if (n_seasons := history.seasonal.shape[1]) > 1:
             cells, of_rows = np.unique(rows.series * n_seasons + season, return_inverse=True)
             seasonal = history.seasonal.reshape(-1)
-            seasonal[cells] += (1 - rates.seasonal) * (_means(of_rows, errors) - seasonal[cells])
+            seasonal[cells] += (1 - rates.seasonal) * (means_by_code(of_rows, errors) - seasonal[cells])
         if len(regular := series[~history.sparse[series]]):
             self.common = np.array(
                 [history.latest_error[regular].mean(), history.recent_size[regular].mean()]
             )
-
-
-def _means(codes: IntArray, values: FloatArray, n_codes: int = 0) -> FloatArray:
-    return np.asarray(
-        np.bincount(codes, values, n_codes) / np.maximum(np.bincount(codes, minlength=n_codes), 1)
-    )
 
 
 def _by_horizon(clues: Any, horizon: IntArray) -> FloatArray:

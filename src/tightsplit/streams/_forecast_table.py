@@ -111,9 +111,8 @@ def _column(table: Any, name: Any, setting: str) -> pd.Series:
             Setting(setting),
             ".",
         )
-    if (place := labels.index(name)) >= table.shape[
-        1
-    ]:  # older releases of Nixtla put the series in the index
+    place = labels.index(name)
+    if place >= table.shape[1]:  # older releases of Nixtla put the series in the index
         return table.index.get_level_values(name).to_series()
     return as_frame(take_columns(table, [place])).iloc[:, 0]
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..core._adaptive import AdaptiveCalibration, default_window
 from ..core._arrays import FloatArray, IntArray
-from ..core._labels import order_by_code
+from ..core._labels import places_by_code
 from ..core._state import saved_as
 from ._calendar import Calendar
 from ._error_model import ErrorModel
@@ -127,8 +127,7 @@ class Panel:
 def _by_value(values: Any, rows: IntArray) -> list[tuple[Any, IntArray]]:
     """Each distinct value among these rows, in rising order, with its rows in their order."""
     codes, distinct = pd.factorize(values[rows], sort=True)
-    parts = np.split(rows[order_by_code(codes, len(distinct))], np.cumsum(np.bincount(codes))[:-1])
-    return list(zip(distinct.tolist(), parts, strict=False))
+    return [(distinct[code].item(), rows[own]) for code, own in places_by_code(codes, len(distinct))]
 
 
 def _thinned(scores: FloatArray, window: int) -> FloatArray:
