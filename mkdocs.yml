@@ -51,6 +51,8 @@ nav:
       - forecasts.md
       - monitor.md
       - classification.md
+      - decisions.md
+      - several-targets.md
       - diagnostics.md
       - model-files.md
   - Command line:

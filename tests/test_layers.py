@@ -31,9 +31,10 @@ MAY_IMPORT = {step: set(STEPS[:place]) for place, step in enumerate(STEPS)} | {
     "experiments": {"core", "theory"},
     "io/tables": {"core", "columns", "learners"},
     "io/model_files": set(STEPS),
-    "audit": {"core", "balance", "estimators"},
+    "audit": {"core", "balance", "calibration", "fitting", "estimators"},
     "diagnostics": {"core", "metrics", "audit", "estimators"},
-    "report": {"core", "balance", "metrics", "planning", "estimators", "streams", "audit", "diagnostics"},
+    "overview": {*STEPS, "diagnostics"},
+    "report": {*STEPS, "balance", "metrics", "audit", "diagnostics", "overview"},
 }
 MAY_IMPORT["planning"] |= {"theory"}
 MAY_IMPORT["fitting"] |= {"theory"}

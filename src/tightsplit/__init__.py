@@ -18,13 +18,16 @@ if TYPE_CHECKING:
     from ._errors import InputError
     from .calibration._guarantee import Guarantee
     from .calibration._residual_checks import TrainingRowsWarning
+    from .calibration._risk import UnmetDemandWarning
     from .core._calibration import InfiniteIntervalWarning
     from .core._ranks import conformal_rank
     from .estimators._classifier import ConformalClassifier
     from .estimators._cross_conformal import CrossConformalRegressor
+    from .estimators._multi_output import MultiOutputConformalRegressor
     from .estimators._online import OnlineConformalRegressor
     from .estimators._plan_split import plan_split
     from .estimators._regressor import ConformalRegressor
+    from .estimators._risk_controlled import RiskControlledClassifier
     from .fitting._findings import TableWarning
     from .io.model_files._file import load, save
     from .planning._plan import SplitPlan
@@ -40,10 +43,13 @@ __all__ = [
     "InfiniteIntervalWarning",
     "InputError",
     "Monitor",
+    "MultiOutputConformalRegressor",
     "OnlineConformalRegressor",
+    "RiskControlledClassifier",
     "SplitPlan",
     "TableWarning",
     "TrainingRowsWarning",
+    "UnmetDemandWarning",
     "conformal_rank",
     "load",
     "plan_split",
@@ -60,6 +66,7 @@ _HOME = dict.fromkeys(__all__, "estimators") | {
     "Guarantee": "calibration",
     "InputError": "_errors",
     "TrainingRowsWarning": "calibration._residual_checks",
+    "UnmetDemandWarning": "calibration._risk",
     "TableWarning": "fitting._findings",
     "SplitPlan": "planning",
     "ForecastIntervals": "streams",

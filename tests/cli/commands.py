@@ -32,7 +32,7 @@ class Result(NamedTuple):
 
 
 def _exactly(cell):
-    return cell if cell.isalpha() and cell != "inf" else float(cell)
+    return cell if not cell or (cell.isalpha() and cell != "inf") else float(cell)
 
 
 def attempt(*arguments):

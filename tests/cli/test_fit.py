@@ -79,7 +79,7 @@ def test_cv_refuses_a_type_that_hangs_on_one_row(tmp_path):
     data = saved(rows, tmp_path / "t.csv")
     command = ["fit", data, "-t", "price", "-o", tmp_path / "m", "-m", "linear", "--cv", "4"]
     assert "'zone' hangs on a few rows" in refusal(*command)
-    assert "CV+ on 40 rows: 4 models" in run(*command, "--categorical", "zone").out
+    assert "CV+ on 40 rows: 4 models" in run(*command, "--categorical", "zone", "--verbose").out
     table = run("predict", tmp_path / "m", data).table
     np.testing.assert_allclose(
         table[["lower", "upper"]], tightsplit.load(tmp_path / "m").predict_interval(rows)

@@ -92,7 +92,7 @@ def test_a_report_names_no_folder_and_no_python_class(tmp_path):
     (folder := tmp_path / "takeover").mkdir()
     _, result = fit(orders(60), folder, *QUICK, "--time", "day", "--report", tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text("utf-8")
-    assert "old.csv: 60 rows" in page
+    assert "from old.csv" in page
     assert "takeover" not in page
     assert "--adaptive" in page
     assert "ConformalRegressor" not in page + json.dumps(result)

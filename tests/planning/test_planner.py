@@ -25,7 +25,9 @@ def test_the_price_of_calibration_is_the_mean_over_the_beta_law(n):
     k = conformal_rank(n, 0.9)
     law = stats.beta(k, n + 1 - k)
     expected = integrate.quad(lambda u: (((1 - u) / 0.1) ** -0.2 - 1) / 0.2 * law.pdf(u), 0, 1)[0]
-    assert tail_excess(np.array([n]), Fraction(9, 10), 0.2)[0] == pytest.approx(expected, rel=1e-6)
+    assert tail_excess(np.array([n]), np.array([(n + 1) // 10]), Fraction(9, 10), 0.2)[0] == pytest.approx(
+        expected, rel=1e-6
+    )
 
 
 @given(st.lists(st.integers(-1, 2), min_size=1, max_size=30).filter(lambda strata: max(strata) >= 0))

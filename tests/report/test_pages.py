@@ -44,7 +44,7 @@ class Parsed(HTMLParser):
 
 
 def words(page):
-    return " ".join([page.answer, *(text for _, text in page.points)])
+    return " ".join([page.answer, *(text for part in (page, *page.sections) for _, text in part.points)])
 
 
 def titles(page):
@@ -61,12 +61,13 @@ def test_the_plan_page_leads_with_the_split_its_reason_and_its_gain():
 
 
 def test_calibration_rows_are_named_as_such_wherever_they_are_measured():
-    section = fit_page(MODEL, pd.DataFrame(X).to_numpy(), pd.Series(Y, index=[0] * 300)).sections[-1]
+    page = fit_page(MODEL, pd.DataFrame(X).to_numpy(), pd.Series(Y, index=[0] * 300))
+    section = page.sections[-1]
     rows = MODEL.plan_.calibration_indices
     hits = metrics.covered(Y[rows], MODEL.predict_interval(X[rows])).sum()
     assert section.table[1][1] == f"{hits} of {len(rows)}"
     assert "set the threshold" in section.caution
-    assert all("calibration rows" in plot.caption for plot in section.plots)
+    assert all("calibration rows" in plot.caption for plot in [*page.sections[0].plots, *section.plots])
 
 
 def test_unseen_rows_are_all_measured_at_every_level():
@@ -124,7 +125,7 @@ def test_a_page_is_one_file_in_which_users_text_stays_text(tmp_path, recwarn):
     page.save(tmp_path / "page.html")
     parsed = Parsed((tmp_path / "page.html").read_text("utf-8"))
     assert not parsed.tags & {"script", "link", "a", "iframe"}
-    assert parsed.text.count(SHOWN) == 3
+    assert parsed.text.count(SHOWN) >= 3
     assert all(link.startswith("data:image/svg+xml;base64,") for link in parsed.links)
     drawn = [ElementTree.fromstring(base64.b64decode(link.split(",")[1])) for link in parsed.links]
     assert any(SHOWN[:30] in "".join(svg.itertext()) for svg in drawn)

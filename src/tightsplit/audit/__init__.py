@@ -15,6 +15,7 @@ assumption: a new row is as likely to be any one placement as another.
 """
 
 from ._contragredient import Contragredient, contragredient
+from ._decisions import DecisionCheck
 from ._labelled import covered_rows
 from ._model import ModelAudit, audit_model
 from ._new_rows import CoverageBand, CoverageCheck, check_coverage
@@ -28,6 +29,7 @@ __all__ = [
     "Contragredient",
     "CoverageBand",
     "CoverageCheck",
+    "DecisionCheck",
     "ModelAudit",
     "Orbit",
     "PlacementCount",

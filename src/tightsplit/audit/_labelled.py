@@ -1,6 +1,6 @@
 """A fitted model's verdicts on newly labelled rows, and the band that suits the kind of model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -10,19 +10,20 @@ from numpy.typing import ArrayLike
 
 from ..core._arrays import BoolArray, FloatArray
 from ..core._calibration import Calibration
-from ..core._levels import Level
+from ..core._levels import Level, as_levels
 from ..core._ranks import tail_levels
 from ..core._rows import Rows
+from ..core._subgroups import Subgroups
 from ..core._weighted import effective_size
 from ..estimators._base import ConformalEstimator
-from ._new_rows import CoverageCheck, check_coverage
+from ._new_rows import CoverageBand, CoverageCheck, check_coverage
 from ._verdicts import row_labels
 
 _ROUNDING = 1e-9
 
 
 def covered_rows(
-    model: ConformalEstimator, X: Rows | None, y: ArrayLike, levels: Sequence[Level], **conditions: Any
+    model: ConformalEstimator, X: Rows | None, y: ArrayLike, levels: Sequence[Level] | None, **conditions: Any
 ) -> BoolArray:
     """Whether each row's interval or set, as a user gets it, holds its target: (rows, levels)."""
     if model.guarantee_.method == "online":
@@ -38,9 +39,10 @@ def covered_rows(
 def check_rows(
     model: Any,
     covered: BoolArray,
-    levels: tuple[Fraction, ...],
+    levels: tuple[Fraction, ...] | dict[Any, float],
     *,
     strata: Any,
+    subgroups: Subgroups | None,
     groups: Any,
     by: Any,
     false_alarm_rate: float,
@@ -49,7 +51,9 @@ def check_rows(
     """`check_coverage` with the model's calibration sizes, and notes wherever the band is not exact."""
     notes = ["The check assumes that the model has never seen these rows."]
     if by is not None:
-        notes.append("Coverage is not promised within a segment, unless the model has it as a stratum.")
+        notes.append(
+            "Coverage is not promised within a segment, unless the model has it as a stratum or subgroup."
+        )
     labels = {"strata": strata, "by": by}
     labels = {name: row_labels(each, len(covered), name) for name, each in labels.items() if each is not None}
 
@@ -66,7 +70,10 @@ def check_rows(
     elif guarantee.grouped:
         raise ValueError("The model was calibrated on groups, so give the groups of the labelled rows too.")
 
-    shifted = guarantee.shifted
+    shifted, exact = (
+        guarantee.shifted,
+        as_levels(list(levels.values())) if isinstance(levels, dict) else levels,
+    )
     if guarantee.method == "cross":
         notes.append(
             "The band is approximate: it is that of a split interval calibrated on as many rows. "
@@ -78,13 +85,61 @@ def check_rows(
             "The labelled rows must come from the shifted population."
         )
     sizes, share = (
-        _calibration_sizes(model.calibration_, shifted, levels),
+        _calibration_sizes(model.calibration_, shifted, exact),
         model.calibration_.lower_tail_share,
     )
-    check = check_coverage(
-        covered, levels, sizes, lower_tail_share=share, false_alarm_rate=false_alarm_rate, **labels
-    )
-    return replace(check, notes=(*check.notes, *notes))
+    rule = {"lower_tail_share": share, "certainty": model.calibration_.stratum_certainty}
+    rate = false_alarm_rate / (1 if subgroups is None else 2)
+    check = check_coverage(covered, levels, sizes, false_alarm_rate=rate, **rule, **labels)
+    bands = check.bands
+    if subgroups is not None:
+        notes.append(
+            "With subgroups the bands are approximate: each is that of a calibration on its own rows."
+        )
+        bands = [
+            *bands,
+            *_subgroup_bands(covered, exact, subgroups, model.guarantee_.aim.subgroups.own, share, rate),
+        ]
+    return CoverageCheck(bands, false_alarm_rate, (*check.notes, *notes))
+
+
+def _subgroup_bands(
+    covered: BoolArray,
+    levels: tuple[Fraction, ...],
+    subgroups: Subgroups,
+    sizes: dict[str, int],
+    share: Fraction | None,
+    rate: float,
+) -> Iterator[CoverageBand]:
+    for label, rows in zip(subgroups.labels, subgroups.members().T, strict=True):
+        if label in sizes and rows.any():
+            check = check_coverage(
+                covered[rows],
+                levels,
+                sizes[label],
+                lower_tail_share=share,
+                false_alarm_rate=rate / len(sizes),
+            )
+            yield from (replace(band, segment=label) for band in check.bands)
+
+
+def check_targets(
+    model: Any, covered: BoolArray, levels: Any, *, false_alarm_rate: float, **options: Any
+) -> CoverageCheck:
+    """The same for each of several targets, from verdicts of shape (rows, targets, levels)."""
+    bands: list[CoverageBand] = []
+    notes: list[str] = []
+    for place, name in enumerate(model.target_names_):
+        rate = false_alarm_rate / covered.shape[1]
+        check = check_rows(
+            model.regressors_[place], covered[:, place], levels, false_alarm_rate=rate, **options
+        )
+        bands += [
+            replace(band, segment=name if band.segment is None else f"{name}: {band.segment}")
+            for band in check.bands
+        ]
+        notes += check.notes
+    return CoverageCheck(bands, false_alarm_rate, tuple(dict.fromkeys(notes)))
 
 
 def _calibration_sizes(

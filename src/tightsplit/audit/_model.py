@@ -8,12 +8,15 @@ from numpy.typing import ArrayLike
 
 from .._errors import Setting
 from ..core._arrays import BoolArray
-from ..core._levels import Levels, as_levels
+from ..core._levels import Levels, as_fraction, as_levels
 from ..core._messages import percent
 from ..core._rows import Rows
 from ..estimators._base import ConformalEstimator
+from ..estimators._multi_output import MultiOutputConformalRegressor
+from ..estimators._risk_controlled import RiskControlledClassifier
 from ..estimators._split_conformal import SplitConformal
-from ._labelled import check_rows, covered_rows
+from ._decisions import DecisionCheck
+from ._labelled import check_rows, check_targets, covered_rows
 from ._new_rows import FALSE_ALARM_RATE, CoverageCheck
 from ._placements import PlacementCount, Recalibrator
 
@@ -33,6 +36,7 @@ class ModelAudit:
         notes: What the count does and does not show.
         coverage: The check on labelled rows, if there were any.
         covered: Whether each labelled row was covered, of shape (rows, levels); for `review_order`.
+        decisions: The check of a `RiskControlledClassifier` on labelled rows.
     """
 
     confidence_levels: tuple[float, ...]
@@ -41,6 +45,7 @@ class ModelAudit:
     notes: tuple[str, ...]
     coverage: CoverageCheck | None = None
     covered: BoolArray | None = field(default=None, repr=False)
+    decisions: DecisionCheck | None = None
 
     @property
     def faults(self) -> list[str]:
@@ -51,13 +56,16 @@ class ModelAudit:
             "The labelled rows are covered too rarely for chance to explain.": (
                 self.coverage is not None and not self.coverage.passed
             ),
+            "The decisions break their bound by more than chance explains.": self.decisions is not None
+            and not self.decisions.passed,
         }
         return [fault for fault, is_found in found.items() if is_found]
 
     @property
     def verdict(self) -> Literal["passed", "failed", "unchecked"]:
         """The outcome. It is "unchecked" if no count applies and there were no labelled rows."""
-        return "failed" if self.faults else "passed" if self.counts or self.coverage else "unchecked"
+        checked = self.counts or self.coverage or (self.decisions and self.decisions.n_judged)
+        return "failed" if self.faults else "passed" if checked else "unchecked"
 
     @property
     def passed(self) -> bool:
@@ -68,6 +76,10 @@ class ModelAudit:
         """The outcome in one line."""
         if self.verdict != "passed":
             return " ".join(["Audit FAILED.", *self.faults]) if self.faults else "Nothing could be checked."
+        if self.decisions is not None:
+            return (
+                f"Audit passed: the labelled rows agree with the bound on the {self.decisions.demand.metric}."
+            )
         if self.coverage is None:
             return "Audit passed on arithmetic only: every placement count holds. No coverage was measured."
         if short := [band for band in self.coverage.bands if band.segment is None and band.falls_short]:
@@ -81,6 +93,8 @@ class ModelAudit:
 
     def summary(self) -> str:
         """The outcome, the figures and their limits, in words."""
+        if self.decisions is not None:
+            return "\n".join([self.headline(), str(self.decisions), *self.notes])
         lines = [self.headline(), "", "Placement count", *_listed(self.counts, "short", self.notes)]
         if self.coverage is not None:
             title = f"Labelled rows (false alarm rate {self.coverage.false_alarm_rate:.3g})"
@@ -104,6 +118,7 @@ class ModelAudit:
             "counts": [asdict(count) | {"verdict": count.verdict} for count in self.counts],
             "matches_model": self.matches_model,
             "notes": list(self.notes),
+            "decisions": self.decisions and asdict(self.decisions) | {"measured": self.decisions.measured()},
             "labelled": check
             and {
                 "passed": check.passed,
@@ -127,6 +142,7 @@ def audit_model(
     confidence_level: Levels | None = None,
     strata: Any = None,
     groups: Any = None,
+    subgroups: Any = None,
     likelihood_ratio: Any = None,
     prediction: ArrayLike | None = None,
     probabilities: ArrayLike | None = None,
@@ -142,13 +158,14 @@ def audit_model(
     the calibration rows. Only undercoverage fails.
 
     Args:
-        model: A fitted `ConformalRegressor` or `ConformalClassifier`. A `CrossConformalRegressor` has no
+        model: A fitted estimator. A `CrossConformalRegressor` or a `RiskControlledClassifier` has no
             count, and can be checked on labelled rows only.
         X: Rows that the model has never seen.
         y: Their targets.
         confidence_level: The level or levels to audit; the model's own by default.
         strata: The labelled rows' strata, if the model has strata.
         groups: Their groups, if rows depend on each other.
+        subgroups: Their subgroups, if the model has any.
         likelihood_ratio: Their likelihood ratios, if `fit` was given any.
         prediction: Their predictions, if there is no model. X may then be None.
         probabilities: Likewise, for classes.
@@ -169,32 +186,54 @@ def audit_model(
     """
     outputs = {"prediction": prediction, "probabilities": probabilities}
     has_rows = any(part is not None for part in (X, prediction, probabilities))
-    _check_arguments(model, has_rows, y, [strata, groups, likelihood_ratio, by], max_placements)
-    levels = as_levels(model.confidence_level if confidence_level is None else confidence_level)
-    rng = np.random.default_rng(random_state)
+    _check_arguments(model, has_rows, y, [strata, groups, subgroups, likelihood_ratio, by], max_placements)
+    if isinstance(model, RiskControlledClassifier):
+        if any(
+            each is not None for each in (confidence_level, strata, groups, subgroups, likelihood_ratio, by)
+        ):
+            raise ValueError("Decisions are audited against their own bound, over all rows together.")
+        decisions = None if y is None else DecisionCheck.of(model, X, y, probabilities, false_alarm_rate)
+        return ModelAudit(model.levels, [], True, _notes_on_decisions(model), decisions=decisions)
+    asked = None if confidence_level is None else as_levels(confidence_level)
+    levels, rng = asked or as_levels(model.levels), np.random.default_rng(random_state)
+    own_levels = model.plan_.aim.stratum_levels if isinstance(model, SplitConformal) and not asked else None
     covered = check = None
     if y is not None:
-        covered = covered_rows(
-            model, X, y, levels, strata=strata, likelihood_ratio=likelihood_ratio, **outputs
-        )
+        given = {"strata": strata, "subgroups": subgroups, "likelihood_ratio": likelihood_ratio, **outputs}
+        given = {name: values for name, values in given.items() if values is not None}
+        covered = covered_rows(model, X, y, asked, **given)
         if isinstance(model, SplitConformal):
             strata = model.calibration_strata(y, strata)
-        check = check_rows(
-            model,
-            covered,
-            levels,
-            strata=strata,
-            groups=groups,
-            by=by,
-            false_alarm_rate=false_alarm_rate,
-            rng=rng,
-        )
+            subgroups = model.calibration_.subgroups and model.calibration_.subgroups.of_others(subgroups)
+        options = {
+            "strata": strata,
+            "groups": groups,
+            "subgroups": subgroups,
+            "by": by,
+            "false_alarm_rate": false_alarm_rate,
+            "rng": rng,
+        }
+        if isinstance(model, MultiOutputConformalRegressor) and model.box_ is None:
+            check = check_targets(model, model.covers_each(X, y, asked, **given), levels, **options)
+        else:
+            check = check_rows(model, covered, own_levels or levels, **options)
     counts, matches = [], True
     if isinstance(model, SplitConformal):
-        code = Recalibrator(model, levels)
+        code = Recalibrator(model, as_levels(sorted(set(own_levels.values()))) if own_levels else levels)
         counts, matches = code.counts(max_placements, rng), code.matches_model()
-    notes = _notes(model, counts[:: len(levels)], labelled=y is not None)
+        if own_levels and model.calibration_.subgroups is None:
+            counts = [count for count in counts if count.confidence_level == own_levels[count.stratum]]
+    notes = _notes(model, counts if own_levels else counts[:: len(levels)], labelled=y is not None)
     return ModelAudit(tuple(map(float, levels)), counts, matches, notes, check, covered)
+
+
+def _notes_on_decisions(model: RiskControlledClassifier) -> tuple[str, ...]:
+    unlucky = percent(1 - as_fraction(model.guarantee_.demand.certainty))
+    return (
+        "No count applies to decisions: only labelled rows that the model has never seen can check them.",
+        f"Up to {unlucky} of sound fits break the bound by the luck of their calibration rows, mostly by "
+        "little.",
+    )
 
 
 def _check_arguments(model: object, has_rows: bool, y: Any, labels: list[Any], max_placements: int) -> None:
@@ -221,7 +260,12 @@ def _notes(model: Any, strata: list[PlacementCount], labelled: bool) -> tuple[st
         )
     plan, notes = model.plan_, []
     called, placements = sum(each.recalibrated for each in strata), sum(each.placements for each in strata)
-    if plan.group_counts:
+    if plan.aim.subgroups:
+        notes.append(
+            "The model's calibration code was called on a sample of its rows, with each held out in turn. "
+            "Each subgroup that is large enough there is counted by itself."
+        )
+    elif plan.group_counts:
         total = plan.group_counts[1] + len(strata)
         which = f"all {total:,}" if placements == total else f"a sample of {placements:,} of the {total:,}"
         notes.append(

@@ -7,7 +7,6 @@ calibration set, and raise false alarms. Strata are calibrated apart, so their c
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import reduce
 from typing import Any, Literal
 
@@ -106,10 +105,11 @@ class CoverageCheck:
 
 def check_coverage(
     covered: ArrayLike,
-    confidence_level: Levels,
+    confidence_level: Levels | Mapping[Any, Level],
     n_calibration: int | Mapping[Any, int],
     *,
     lower_tail_share: Level | None = None,
+    certainty: Level | None = None,
     strata: Any = None,
     by: Any = None,
     false_alarm_rate: float = FALSE_ALARM_RATE,
@@ -121,9 +121,10 @@ def check_coverage(
 
     Args:
         covered: Whether each new row was covered, of shape (rows,) or (rows, levels).
-        confidence_level: The level of each column.
+        confidence_level: The level of each column, or a mapping that gives each stratum its own.
         n_calibration: The number of calibration scores; with strata, a mapping from label to number.
         lower_tail_share: The lower tail's share of the misses, if the rule is asymmetric.
+        certainty: As in `conformal_rank`, if each stratum's rank was taken for one.
         strata: Each row's stratum, if strata were calibrated apart.
         by: Each row's segment; the strata by default. Nothing promises coverage within a segment that is
             not a stratum, so one below its band shows where the intervals are too short.
@@ -133,12 +134,16 @@ def check_coverage(
         >>> print(check_coverage([True] * 150 + [False] * 50, 0.9, n_calibration=99))
         all rows at 90%: 150 of 200 covered (75.0%), below the band 160 to 194
     """
-    verdicts, levels = as_verdicts(covered), as_levels(confidence_level)
+    level_of = confidence_level if isinstance(confidence_level, Mapping) else {}
+    verdicts, levels = (
+        as_verdicts(covered),
+        as_levels(min(level_of.values()) if level_of else confidence_level),
+    )
     n_rows = len(verdicts)
     if verdicts.shape[1] != len(levels):
         raise ValueError(f"covered has {verdicts.shape[1]} columns, for {len(levels)} confidence levels.")
     risk = float(as_fraction(false_alarm_rate, str(Setting("false_alarm_rate")))) / len(levels)
-    stratum_of, sizes = _calibration_sizes(n_calibration, strata, n_rows)
+    stratum_of, names, sizes = _calibration_sizes(n_calibration, strata, n_rows)
 
     parts = [(None, np.arange(n_rows), risk)]
     if (segments := strata if by is None else by) is not None:
@@ -148,13 +153,21 @@ def check_coverage(
 
     bands = []
     for column, level in enumerate(levels):
+        own = [level_of.get(name, level) for name in names]
+        ranks = np.array(
+            [covered_placements(*each, lower_tail_share, certainty) for each in zip(sizes, own, strict=True)]
+        )
         for label, rows, tail in parts:
             present, counts = np.unique(stratum_of[rows], return_counts=True)
-            law = _law_of_count(counts, sizes[present], level, lower_tail_share)
+            law = _law_of_count(counts, sizes[present], ranks[present])
             at_most, count = law.cumsum(), int(verdicts[rows, column].sum())
             low, high = int((at_most <= tail).sum()), len(rows) - int((law[::-1].cumsum() <= tail).sum())
             p_value = float(at_most[count].clip(0, 1))
-            bands.append(CoverageBand(float(level), label, len(rows), count, low, high, p_value))
+            bands.append(
+                CoverageBand(
+                    float(min(own[code] for code in present)), label, len(rows), count, low, high, p_value
+                )
+            )
     powerless = all(band.low == 0 for band in bands)
     notes = (
         ("The rows are too few to show any shortfall: even none covered would pass.",) if powerless else ()
@@ -162,24 +175,24 @@ def check_coverage(
     return CoverageCheck(bands, false_alarm_rate, notes)
 
 
-def _calibration_sizes(n_calibration: Any, strata: Any, n_rows: int) -> tuple[IntArray, IntArray]:
-    """Each row's stratum, and each stratum's number of calibration scores."""
+def _calibration_sizes(n_calibration: Any, strata: Any, n_rows: int) -> tuple[IntArray, list[Any], IntArray]:
+    """Each row's stratum, and each stratum's label and number of calibration scores."""
     if isinstance(n_calibration, Mapping) != (strata is not None):
         raise ValueError("Give strata together with a mapping from stratum to n_calibration, or neither.")
     if strata is None:
-        return np.zeros(n_rows, dtype=np.int64), np.array([n_calibration])
+        return np.zeros(n_rows, dtype=np.int64), [None], np.array([n_calibration])
     codes, labels = row_labels(strata, n_rows, "strata")
-    return codes, np.array([n_calibration.get(label, 0) for label in labels])
+    return codes, labels, np.array([n_calibration.get(label, 0) for label in labels])
 
 
-def _law_of_count(n_rows: IntArray, sizes: IntArray, level: Fraction, share: Level | None) -> FloatArray:
-    """The chances that 0, 1, 2, ... rows are covered, of so many rows in strata of these sizes."""
+def _law_of_count(n_rows: IntArray, sizes: IntArray, ranks: IntArray) -> FloatArray:
+    """The chances that 0, 1, 2, ... rows are covered, of so many rows in strata of these sizes and ranks."""
     from scipy.signal import convolve
     from scipy.stats import betabinom
 
     laws = [
         np.eye(1, m + 1, m)[0] if k > n else betabinom.pmf(np.arange(m + 1), m, k, n + 1 - k)
-        for m, n, k in zip(n_rows, sizes, covered_placements(sizes, level, share), strict=True)
+        for m, n, k in zip(n_rows, sizes, ranks, strict=True)
     ]
     law: FloatArray = reduce(convolve, laws)
     return law

@@ -11,7 +11,8 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import pairwise
+from itertools import pairwise, product
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ from ._verdicts import members
 _WEIGHT_TOLERANCE = 1e-11
 # Every call handles all the scores, so a very large calibration is called at fewer ranks.
 _MOST_SCORES_HANDLED = 20_000_000
+_MOST_ROWS_IN_SUBGROUPS = 200
 
 
 @dataclass(frozen=True)
@@ -119,6 +121,8 @@ class Recalibrator:
     def counts(self, max_placements: int, rng: np.random.Generator) -> list[PlacementCount]:
         """The count of each stratum and level, from about `max_placements` calls at most."""
         stored, names = ScoredRows.of(self.model), self.model.calibration_.strata
+        if self.model.calibration_.subgroups is not None:
+            return self._count_subgroups(stored, min(max_placements, _MOST_ROWS_IN_SUBGROUPS), rng)
         units = [
             len(_distinct(stored.groups[stored.strata == code])) + 1 for code in range(len(names or [0]))
         ]
@@ -136,6 +140,12 @@ class Recalibrator:
         planned = plan.unit_counts[1], plan.weighted or self._grouped, as_tail_share(plan.lower_tail_share)
         if planned != (len(_distinct(rows.groups)), stored.weights is not None, stored.lower_tail_share):
             return False
+        if stored.certainty != plan.aim.certainty or (stored.subgroups is None) != (
+            plan.aim.subgroups is None
+        ):
+            return False
+        if stored.subgroups is not None:
+            return True
         codes = np.arange(len(stored.sizes))
         weights = np.full(len(codes), rows.weights.mean() if len(rows.weights) else 1.0)
         afresh, in_use = (self._thresholds(each, codes, weights) for each in (self._calibrate(rows), stored))
@@ -198,11 +208,47 @@ class Recalibrator:
             covered, required = weights @ verdicts, [size * float(level) for level in self.levels]
         else:
             covered = verdicts.sum(axis=0)
-            required = [covered_placements(size - 1, level, self._share) for level in self.levels]
+            certainty = self.model.calibration_.stratum_certainty
+            required = [covered_placements(size - 1, level, self._share, certainty) for level in self.levels]
         return [
             PlacementCount(float(level), None, size, calls, count, needed, count_ties(own.scores))
             for level, count, needed in zip(self.levels, covered.tolist(), required, strict=True)
         ]
+
+    def _count_subgroups(
+        self, stored: ScoredRows, budget: int, rng: np.random.Generator
+    ) -> list[PlacementCount]:
+        """Each held-out row takes two linear programmes, so the count is on a sample."""
+        sample = rng.permutation(len(stored.scores))[:budget]
+        scores, strata = stored.scores[sample], stored.strata[sample]
+        subgroups = self.model.calibration_.subgroups.take(sample)
+        verdicts = np.empty((len(sample), len(self.levels)), dtype=bool)
+        for row, others in enumerate(~np.eye(len(sample), dtype=bool)):
+            calibration = self.model.calibration_from_scores(
+                scores[others], strata=self._labels(strata[others]), subgroups=subgroups.take(others)
+            )
+            with warnings.catch_warnings(action="ignore", category=InfiniteIntervalWarning):
+                lower, upper = calibration.thresholds(
+                    self.levels, strata=self._labels(strata[[row]]), subgroups=subgroups.take([row])
+                )
+            verdicts[row] = ((lower <= scores[row]) & (scores[row] <= upper))[:, 0]
+        counts, least = [], least_calibration_size(self.levels, self._share) + 1
+        for code, stratum in enumerate(self.model.calibration_.strata or [None]):
+            inside = subgroups.members() & (strata == code)[:, None]
+            kept = subgroups.kept(inside.sum(axis=0), int((strata == code).sum()), least) & inside.any(axis=0)
+            named = [(stratum, strata == code)] + [
+                (label if stratum is None else (stratum, label), inside[:, at])
+                for at, label in enumerate(subgroups.labels)
+                if kept[at]
+            ]
+            for (name, rows), (place, level) in product(named, enumerate(self.levels)):
+                size, hits = int(rows.sum()), int(verdicts[rows, place].sum())
+                counts.append(
+                    PlacementCount(
+                        float(level), name, size, size, hits, ceil(size * level), count_ties(scores[rows])
+                    )
+                )
+        return counts
 
     def _count_groups(
         self, rows: ScoredRows, stratum: int, budget: int, rng: np.random.Generator

@@ -25,10 +25,9 @@ def as_verdicts(covered: ArrayLike) -> BoolArray:
 
 def row_labels(labels: Any, n_rows: int, name: str) -> Labels:
     """One label a row, as codes of the labels that occur."""
-    codes, names = encode_labels(labels, name)
-    require_length(codes, n_rows, f"labels in {name}")
-    present, codes = np.unique(codes, return_inverse=True)
-    return Labels(codes, [names[code] for code in present])
+    encoded = encode_labels(labels, name)
+    require_length(encoded.codes, n_rows, f"labels in {name}")
+    return encoded.among(slice(None))
 
 
 def members(codes: IntArray) -> list[IntArray]:

@@ -19,6 +19,7 @@ from ..core._calibration import Calibration, widen
 from ..core._labels import Labels
 from ..core._ladder import Ladder
 from ..core._state import public_state, saved_as
+from ..core._subgroups import Subgroups
 from ._piles import Pile
 
 _ROWS_FOR_THE_LAW = 4_000
@@ -39,7 +40,7 @@ class RowLaws(Protocol):
     def scores(self, y: FloatArray) -> FloatArray: ...
 
 
-@saved_as("ScoreDistribution", "scores strata weights support offset for_chances piles plain")
+@saved_as("ScoreDistribution", "scores strata weights support offset for_chances piles plain subgroups")
 @dataclass(frozen=True, eq=False)
 class ScoreDistribution:
     """The signed calibration scores. They are sorted on first use, since most models never need them.
@@ -54,6 +55,7 @@ class ScoreDistribution:
             It serves probabilities and means, which promise nothing, and no quantile.
         piles: Correct the chances of lying on the floor and on the cap.
         plain: The signed scores of the targets themselves, where those differ from `scores`.
+        subgroups: The rows' subgroups, which quantiles follow and probabilities do not.
     """
 
     scores: FloatArray
@@ -64,6 +66,7 @@ class ScoreDistribution:
     for_chances: "ScoreDistribution | None" = None
     piles: tuple[Pile | None, Pile | None] = (None, None)
     plain: FloatArray | None = None
+    subgroups: Subgroups | None = None
 
     @classmethod
     def of(
@@ -101,12 +104,15 @@ class ScoreDistribution:
         low = [1 - level for level in levels if level < half]
         uppers = iter(self._upward.thresholds(high, **conditions).upper if high else ())
         lowers = iter(self._downward.thresholds(low, **conditions).lower if low else ())
-        return self.support.nearest(
-            laws.at(np.array([next(uppers if level >= half else lowers) for level in levels]))
-        )
+        scores = np.array([next(uppers if level >= half else lowers) for level in levels])
+        if high and low and self.subgroups is not None:  # there the two sides of the median could cross
+            below = np.array(levels) < half
+            scores[below] = np.minimum(scores[below], scores[~below].min(axis=0))
+        return self.support.nearest(laws.at(scores))
 
     def cdf(self, laws: RowLaws, y: FloatArray, **conditions: Any) -> FloatArray:
         """P(Y ≤ y) for y of shape (rows,) or (values, rows)."""
+        conditions.pop("subgroups", None)
         if self.for_chances is not None:
             return self.for_chances.cdf(laws, y, **conditions)
         end = self.support.cells(y)[1]
@@ -150,7 +156,11 @@ class ScoreDistribution:
     @cached_property
     def _upward(self) -> Calibration:
         return Calibration.from_scores(
-            self.scores, lower_tail_share=0, strata=self.strata, weights=self.weights
+            self.scores,
+            lower_tail_share=0,
+            strata=self.strata,
+            weights=self.weights,
+            subgroups=self.subgroups,
         )
 
     @cached_property

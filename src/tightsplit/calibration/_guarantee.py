@@ -9,14 +9,12 @@ import numpy as np
 
 from .._errors import Setting
 from ..core._adaptive import AdaptiveCalibration
-from ..core._coverage_law import coverage_bounds, coverage_range
 from ..core._cross_selection import cross_coverage
 from ..core._levels import as_fraction
 from ..core._messages import percent
 from ..core._ranks import least_calibration_size
-from ..core._state import saved_as
 
-_NEGLIGIBLE_SHARE = 0.005
+Method = Literal["split", "cross", "online", "risk"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,13 +22,13 @@ class Guarantee(ABC):
     """What a fitted model promises, and no more. Every estimator has one, as `guarantee_`; `print` it.
 
     Attributes:
-        method: "split", "cross" (CV+ and jackknife+) or "online".
+        method: "split", "cross" (CV+ and jackknife+), "online" or "risk" (decisions).
         levels: The levels that it speaks of. The first is the default in the methods.
         grouped: Whether it is for a row of a new group.
         shifted: Whether it is for rows under covariate shift.
     """
 
-    method: ClassVar[Literal["split", "cross", "online"]]
+    method: ClassVar[Method]
     levels: tuple[float, ...]
     grouped: bool = False
     shifted: bool = False
@@ -71,105 +69,6 @@ class Guarantee(ABC):
                 "and approximately if they are estimated"
             )
         return "That holds over new rows that are exchangeable with these, not for each row by itself"
-
-
-@saved_as(
-    "SplitGuarantee",
-    "levels grouped shifted sizes stratified lower_tail_share chronological pretrained sets unseen_share",
-)
-@dataclass(frozen=True, kw_only=True)
-class SplitGuarantee(Guarantee):
-    """The guarantee of one calibration set.
-
-    Attributes:
-        sizes: The calibration size in units, of each stratum if it is `stratified`.
-        lower_tail_share: As in `interval_ranks`.
-        chronological: Whether the rows are in time order, so that nothing is promised.
-        pretrained: Whether the promise rests on the user's word that the model never saw the rows.
-        sets: Whether the answers are sets of classes.
-        unseen_share: The share of new rows that is expected to bring a class that no set can hold.
-    """
-
-    method = "split"
-    sizes: tuple[int, ...]
-    stratified: bool = False
-    lower_tail_share: float | None = None
-    chronological: bool = False
-    pretrained: bool = False
-    sets: bool = False
-    unseen_share: float = 0.0
-
-    @property
-    def follows_beta_law(self) -> bool:
-        return not (self.grouped or self.shifted or self.chronological)
-
-    def deciding_size(self, level: float) -> int:
-        """The calibration size; with strata, that of the smallest one whose bounds are finite."""
-        needed = least_calibration_size(level, self.lower_tail_share) if self.stratified else 0
-        return min((size for size in self.sizes if size >= needed), default=0)
-
-    def coverage_bounds(self, confidence_level: float | None = None) -> tuple[float, float] | None:
-        level = self._level(confidence_level)
-        if self.chronological:
-            return None
-        if not self.follows_beta_law:
-            return self.net_level(level), 1.0
-        return self.net_level(level), coverage_bounds(
-            self.deciding_size(level), level, self.lower_tail_share
-        )[1]
-
-    def net_level(self, level: float) -> float:
-        """The level, net of the classes that have never been seen.
-
-        In one calibration they are among the misses already, unless they are more than those allowed.
-        """
-        if self.unseen_share < _NEGLIGIBLE_SHARE:
-            return level
-        return level * (1 - self.unseen_share) if self.stratified else min(level, 1 - self.unseen_share)
-
-    def coverage_range(self, confidence_level: float | None = None) -> tuple[float, float] | None:
-        level = self._level(confidence_level)
-        if not self.follows_beta_law or self.net_level(level) < level:
-            return None
-        return coverage_range(self.deciding_size(level), level, self.lower_tail_share)
-
-    def is_finite(self, confidence_level: float | None = None) -> bool:
-        return max(self.sizes, default=0) >= least_calibration_size(
-            self._level(confidence_level), self.lower_tail_share
-        )
-
-    def sentences(self) -> list[str]:
-        if self.chronological:
-            promise = [
-                "There is no coverage guarantee: rows in time order are not exchangeable. "
-                f"{Setting('OnlineConformalRegressor')} keeps long-run coverage under drift."
-            ]
-        else:
-            promise = [*map(self._promise_at, self.levels), f"{self._for_whom()}."]
-        if self.pretrained:
-            promise.append("The model must never have seen these rows. That cannot be checked here.")
-        return promise
-
-    def _promise_at(self, level: float) -> str:
-        each = " in each stratum" if self.stratified else ""
-        if not self.is_finite(level):
-            needed = least_calibration_size(level, self.lower_tail_share)
-            outcome = "no class is ruled out" if self.sets else "the bounds are infinite"
-            return f"At {percent(level)} {outcome}: it needs {needed:,} calibration {self.unit}s{each}."
-        if (net := self.net_level(level)) < level:
-            return (
-                f"At {percent(level)}, coverage is only about {net:.0%}: {self.unseen_share:.0%} of the "
-                "labels were seen just once, so about as many new rows will bring a class that no set can "
-                "hold."
-            )
-        bounds, spread = self.coverage_bounds(level), self.coverage_range(level)
-        if bounds is None or spread is None:
-            return f"Coverage is at least {percent(level)} on average{each}."
-        whose = "the smallest stratum's" if each else "this one model's"
-        return (
-            f"Coverage is {percent(level)} to {bounds[1]:.1%} on average{each}; "
-            f"9 times in 10, {whose} is {spread[0]:.1%} to {spread[1]:.1%}. Ties can raise it."
-        )
 
 
 @dataclass(frozen=True, kw_only=True)

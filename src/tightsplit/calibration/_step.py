@@ -1,24 +1,34 @@
 """The calibration step."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._errors import InputError, Setting
 from ..columns._support import ANY_NUMBER
-from ..core._arrays import FloatArray
+from ..core._arrays import FloatArray, IntArray
 from ..core._calibration import Calibration
 from ..core._labels import Labels, encode_labels
+from ..core._levels import as_fraction
+from ..core._messages import percent, warn
+from ..core._ranks import least_calibration_size
 from ..core._rows import Rows
 from ..core._state import saved_as
+from ..core._subgroups import Subgroups
 from ..shapes._cut import CutShape
 from ..shapes._inverted import Inverted, has_ladders
 from ..shapes._protocol import IntervalShape
+from ._aim import ON_AVERAGE, Aim
 from ._distribution import RowLaws, ScoreDistribution
-from ._guarantee import SplitGuarantee
+from ._outcomes import ClassOutcomes, Deferred, TargetOutcomes
 from ._residual_checks import rounding_slack, warn_if_memorised
+from ._split_guarantee import SplitGuarantee
+
+_MOST_CELLS_HELD = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -31,18 +41,20 @@ class Terms:
     pretrained: bool = False
     sets: bool = False
     unseen_share: float = 0.0
+    aim: Aim = ON_AVERAGE
 
 
 @dataclass(frozen=True, eq=False)
 class Conditions:
-    """The calibration rows' strata, groups and likelihood ratios, where they have any."""
+    """The calibration rows' strata, groups, likelihood ratios and subgroups, where they have any."""
 
     strata: Labels | None = None
     groups: Labels | None = None
     likelihood_ratio: FloatArray | None = None
+    subgroups: Subgroups | None = None
 
 
-@saved_as("Calibrated", "scores guarantee distribution slack")
+@saved_as("Calibrated", "scores guarantee distribution slack outcomes")
 @dataclass(frozen=True, eq=False)
 class Calibrated:
     """All that came of the calibration rows.
@@ -52,12 +64,30 @@ class Calibrated:
         guarantee: What those thresholds promise.
         distribution: The signed scores behind quantiles and probabilities; None for sets of classes.
         slack: How far bounds move outward, so that a block of tied targets stays inside.
+        outcomes: What `select` needs; None where it has no guarantee.
     """
 
     scores: Calibration
     guarantee: SplitGuarantee
     distribution: ScoreDistribution | None = None
     slack: float = 0.0
+    outcomes: Deferred[Any] | None = None
+
+    def outcomes_for(self, false_discovery_rate: float) -> Any:
+        """The outcomes, or an error that says why no shortlist has a guarantee."""
+        if not self.guarantee.of_independent_rows:
+            raise InputError(
+                "A shortlist needs independent rows from one source, so it has no guarantee with groups, "
+                "covariate shift or time order."
+            )
+        if self.outcomes is None:
+            raise InputError(
+                "This model was saved before there were shortlists.", "Recalibrate it, or fit it again."
+            )
+        rate = as_fraction(false_discovery_rate, str(Setting("false_discovery_rate")))
+        if (needed := least_calibration_size(1 - rate)) > len(self.scores.scores):
+            warn(f"Nothing can be selected at {percent(rate)}: it needs {needed:,} calibration rows.")
+        return self.outcomes.value
 
 
 def calibrate_scores(scores: FloatArray, terms: Terms, conditions: Conditions) -> Calibrated:
@@ -65,7 +95,12 @@ def calibrate_scores(scores: FloatArray, terms: Terms, conditions: Conditions) -
     strata, groups = conditions.strata, conditions.groups
     weights = row_weights(groups, conditions.likelihood_ratio)
     ordered = Calibration.from_scores(
-        scores, lower_tail_share=terms.lower_tail_share, strata=strata, weights=weights
+        scores,
+        lower_tail_share=terms.lower_tail_share,
+        strata=strata,
+        weights=weights,
+        certainty=terms.aim.certainty,
+        subgroups=conditions.subgroups,
     )
     guarantee = SplitGuarantee(
         **vars(terms),
@@ -77,7 +112,10 @@ def calibrate_scores(scores: FloatArray, terms: Terms, conditions: Conditions) -
     typical = None
     if guarantee.shifted and weights is not None and len(weights):
         typical = np.full(len(ordered.sizes), weights.mean())
-    ordered.thresholds(terms.levels, strata=ordered.strata, weights=typical)
+    if ordered.subgroups is None:
+        ordered.thresholds(terms.aim.stratum_levels or terms.levels, strata=ordered.strata, weights=typical)
+    else:
+        ordered.warn_of_small_subgroups(max(terms.levels))
     return Calibrated(ordered, guarantee)
 
 
@@ -100,6 +138,7 @@ def calibrate_intervals(
         row_weights(conditions.groups, conditions.likelihood_ratio),
     )
     scores, distribution = np.empty(0), ScoreDistribution(np.empty(0), conditions.strata, weights)
+    centre = exact
     if len(y):
         if terms.pretrained:
             warn_if_memorised(exact, y)
@@ -107,7 +146,7 @@ def calibrate_intervals(
         support, offset = ANY_NUMBER, None
         if isinstance(shape, CutShape):
             laws, support = (ladder := shape.ladder(X, exact)), shape.rule.support
-            scores = shape.rule.scores(ladder, exact, y)
+            scores, centre = shape.rule.scores(ladder, exact, y), ladder.centre
         elif has_ladders(shape):
             laws, scores = shape.ladder(X, exact), shape.score(X, exact, y)
         else:
@@ -120,8 +159,30 @@ def calibrate_intervals(
         scores[row] = np.inf if shape.lower_tail_share is None else side * np.inf
     plain = calibrate_scores(scores, terms, conditions)
     return Calibrated(
-        plain.scores, plain.guarantee, distribution, rounding_slack(prediction, plain.scores.scores)
+        plain.scores,
+        plain.guarantee,
+        replace(distribution, subgroups=conditions.subgroups),
+        rounding_slack(prediction, plain.scores.scores),
+        _to_select_by(plain.guarantee, TargetOutcomes.of, centre, y),
     )
+
+
+def calibrate_sets(
+    scores: FloatArray, probabilities: NDArray[Any], codes: IntArray, terms: Terms, conditions: Conditions
+) -> Calibrated:
+    """Calibrate on the scores of rows that have these probabilities, and these places among the classes."""
+    plain = calibrate_scores(scores, terms, conditions)
+    return replace(plain, outcomes=_to_select_by(plain.guarantee, ClassOutcomes.of, probabilities, codes))
+
+
+def _to_select_by(
+    guarantee: SplitGuarantee, outcomes: Callable[..., Any], *rows: NDArray[Any]
+) -> Deferred[Any] | None:
+    if not guarantee.of_independent_rows:
+        return None
+    if rows[0].size > _MOST_CELLS_HELD:
+        return Deferred(outcomes(*rows))
+    return Deferred(partial(outcomes, *map(np.copy, rows)))  # the arrays may be the user's
 
 
 def row_weights(groups: Any, likelihood_ratio: Any) -> FloatArray | None:

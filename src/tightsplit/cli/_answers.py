@@ -1,6 +1,7 @@
 """The columns that `predict` adds: intervals, quantiles and probabilities, or sets of classes."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,14 @@ from ..core._arrays import FloatArray
 from ..core._messages import percent
 from ..estimators._answers import RowAnswers
 from ..estimators._base import ConformalEstimator
+from ..estimators._classifier import ConformalClassifier
+from ..estimators._multi_output import MultiOutputConformalRegressor
+from ..estimators._risk_controlled import RiskControlledClassifier
+from ..io.tables._copying import ColumnCopier
 from ..io.tables._new_rows import NewRows
 from ..io.tables._options import TableError
 from ..io.tables._table import Table
+from ..io.tables._writing import output_format, table_writer
 from ._replay import Replay
 
 
@@ -41,8 +47,10 @@ class Answers:
             raise ValueError(
                 "--quantile, --cdf and --mean need a regression model made without --cv or --adaptive."
             )
-        if wanted.p_values and model.task != "classification":
-            raise ValueError("--p-values needs a model of classes.")
+        if wanted.p_values and not isinstance(model, ConformalClassifier):
+            raise ValueError("--p-values needs a model of sets of classes.")
+        if wanted.levels and isinstance(model, RiskControlledClassifier):
+            raise ValueError("This model makes decisions within its own bound; leave out --level.")
         if wanted.levels and self._adapts:
             raise ValueError(
                 "An --adaptive model keeps to the levels that it was fitted with; leave out --level."
@@ -63,8 +71,20 @@ class Answers:
 
     def _regions(self, rows: NewRows, cells: pd.DataFrame, X: pd.DataFrame) -> dict[str, Any]:
         conditions = rows.conditions(cells)
+        if isinstance(self.model, RiskControlledClassifier):
+            chances = self.model.predict_proba(X, **conditions)
+            score = self.model.guarantee_.demand.scores(chances, self.model.classes_)
+            return {"prediction": self.model.decisions_from(chances), "probability": score}
+        if isinstance(self.model, MultiOutputConformalRegressor):
+            each, bounds = self.model.answers(X, self.levels, **conditions)
+            return {
+                f"{target}_{name}": values
+                for place, target in enumerate(self.model.target_names_)
+                for name, values in self._distribution(each[place], bounds[:, place]).items()
+            }
         if self._has_distribution:
-            return self._distribution(self.model.answers(X, **conditions))
+            answers = self.model.answers(X, **conditions)
+            return self._distribution(answers, answers.interval(self.levels))
         outputs = {name: conditions[name] for name in conditions.keys() & {"prediction", "probabilities"}}
         columns = {"prediction": np.ravel(self.model.predict(X, **outputs))}
         if self.model.task == "classification":
@@ -73,10 +93,8 @@ class Answers:
             return columns | bound_columns(self._replay(rows, cells, X, conditions | columns), self.levels)
         return columns | bound_columns(self.model.regions(X, self.levels, **conditions), self.levels)
 
-    def _distribution(self, answers: RowAnswers) -> dict[str, Any]:
-        columns = {"prediction": answers.prediction} | bound_columns(
-            answers.interval(self.levels), self.levels
-        )
+    def _distribution(self, answers: RowAnswers, bounds: FloatArray) -> dict[str, Any]:
+        columns = {"prediction": answers.prediction} | bound_columns(bounds, self.levels)
         if self.wanted.mean:
             columns["mean"] = answers.mean()
         if self.wanted.quantiles:
@@ -90,7 +108,7 @@ class Answers:
     def _sets(self, X: pd.DataFrame, conditions: dict[str, Any]) -> dict[str, Any]:
         classes = np.array([str(label) for label in self.model.classes_.tolist()], dtype=object)
         joiner = next((mark for mark in "|;/" if not any(mark in label for label in classes)), "\n")
-        sets, columns = self.model.predict_set(X, self.levels, **conditions), {}
+        sets, columns = self.model.regions(X, self.wanted.levels or None, **conditions), {}
         for position, suffix in enumerate(_suffixes(self.levels)):
             distinct, codes = np.unique(sets[:, :, position], axis=0, return_inverse=True)
             texts = np.array([joiner.join(classes[members]) for members in distinct], dtype=object)
@@ -121,3 +139,17 @@ def require_new_names(table: Table, added: list[str], kept: list[str]) -> None:
             f"{table.name} already has a column {taken[0]!r}. Name the new columns apart with --prefix, "
             "as in --prefix new_, or leave out the old ones."
         )
+
+
+def write_rows(
+    source: NewRows, cells: pd.DataFrame, X: pd.DataFrame, added: dict[str, Any], prefix: str, path: Path
+) -> None:
+    """Write some of a table's rows with new columns, whose names take the prefix if the table has one of
+    them.
+    """
+    names = source.table.names
+    while set(added) & set(names):
+        added = {prefix + name: values for name, values in added.items()}
+    copy = ColumnCopier(source.features, output_format(path, lambda: len(cells) + 1), names)
+    with table_writer(path) as write:
+        write(copy(cells, X, added))

@@ -14,6 +14,7 @@ from ._plan import plan
 from ._predict import predict
 from ._recalibrate import recalibrate
 from ._reproduce import reproduce
+from ._select import select
 from ._terminal import say
 from ._theory import theory
 
@@ -47,6 +48,7 @@ app.command()(demo)
 app.command()(plan)
 app.command()(fit)
 app.command()(predict)
+app.command()(select)
 app.command()(recalibrate)
 app.command()(audit)
 app.command()(monitor)

@@ -12,12 +12,11 @@ from ..audit import ModelAudit, ReviewOrder, audit_model, review_order
 from ..core._messages import percent
 from ..estimators._base import ConformalEstimator
 from ..io.tables._columns import Column
-from ..io.tables._copying import ColumnCopier
 from ..io.tables._names import find_column
 from ..io.tables._new_rows import NewRows, rows_as_in_file
 from ..io.tables._options import TableError
-from ..io.tables._writing import output_format, table_writer
-from ._answers import Answers, Wanted
+from ..io.tables._writing import output_format
+from ._answers import Answers, Wanted, write_rows
 from ._file_options import FileOptions
 from ._options import NewColumns
 from ._saved import NewlyLabelled, new_rows
@@ -51,26 +50,23 @@ class AuditRows:
 
     def write_review(self, path: Path, model: Any, audit: ModelAudit, seed: int) -> ReviewOrder:
         """Write the table's own columns, the model's answers and the verdicts, in review order."""
-        assert audit.covered is not None
+        if audit.covered is None:
+            raise ValueError("--review orders rows by whether they are covered, so it is not for decisions.")
         rows = self.labelled
-        table, levels = rows.source.table, list(audit.confidence_levels)
+        levels = list(audit.confidence_levels)
         segments = rows.conditions.get("strata") if self.by is None else self.by
         review = review_order(audit.covered, by=segments, random_state=seed)
         cells, X = rows.cells.iloc[review.order], rows.X.iloc[review.order]
 
         added = {"file_row": cells.index} | Answers(
-            model, Wanted(levels, [], [], mean=False, p_values=False)
+            model, Wanted([] if levels == list(model.levels) else levels, [], [], mean=False, p_values=False)
         )(rows.source, cells, X)
         for column, level in enumerate(levels):
             suffix = f"_{percent(level)[:-1]}" if len(levels) > 1 else ""
             added[f"covered{suffix}"] = audit.covered[review.order, column].astype(np.int64)
             added[f"running_coverage{suffix}"] = review.running_coverage[:, column]
         # The table is often what `predict` wrote, with the targets filled in.
-        while set(added) & set(table.names):
-            added = {f"audit_{name}": values for name, values in added.items()}
-        copy = ColumnCopier(rows.source.features, output_format(path, lambda: len(cells) + 1), table.names)
-        with table_writer(path) as write:
-            write(copy(cells, X, added))
+        write_rows(rows.source, cells, X, added, "audit_", path)
         return review
 
 

@@ -27,11 +27,13 @@ def _known_model(name: str | None) -> str | None:
 class Roles:
     """What each column is for."""
 
-    target: Annotated[str, Option("--target", "-t", metavar="COLUMN", help="The column to predict.")]
+    target: Annotated[
+        list[str], Option("--target", "-t", metavar="COLUMN", help="The column to predict, or several.")
+    ]
     drop: Annotated[list[str] | None, Option("--drop", metavar="COLUMNS", help="Do not use these.")] = None
     keep: Annotated[list[str] | None, Option("--keep", metavar="COLUMNS", help="Use only these.")] = None
     prediction_column: Annotated[
-        str | None,
+        list[str] | None,
         Option("--prediction-column", metavar="COLUMN", help="Calibrate these predictions; fit no model."),
     ] = None
     probability_columns: Annotated[
@@ -40,6 +42,10 @@ class Roles:
     ] = None
     strata: Annotated[
         str | None, Option("--strata", metavar="COLUMN", help="Keep the coverage within each of its values.")
+    ] = None
+    subgroups: Annotated[
+        list[str] | None,
+        Option("--subgroups", metavar="COLUMNS", help="Likewise for several columns; pools rare values."),
     ] = None
     groups: Annotated[
         str | None, Option("--groups", metavar="COLUMN", help="Rows that share its value belong together.")
@@ -68,6 +74,14 @@ class Method:
     """How intervals or sets are made."""
 
     level: Levels = None
+    certainty: Annotated[
+        str | None,
+        Option("--certainty", metavar="SHARE", help="How sure to be that this one model keeps its promise."),
+    ] = None
+    joint: Annotated[
+        bool | None,
+        Option("--joint/--no-joint", help="Cover several targets at once, or each alone.  [default: joint]"),
+    ] = None
     model: Annotated[
         str | None,
         Option(
@@ -127,6 +141,27 @@ class Method:
     per_class: Annotated[
         bool | None,
         Option("--per-class/--no-per-class", help="Cover each class.  [default: if one needs it]"),
+    ] = None
+    min_precision: Annotated[
+        str | None,
+        Option("--min-precision", metavar="SHARE", help="Flag rows, of which so many are positive."),
+    ] = None
+    min_recall: Annotated[
+        str | None, Option("--min-recall", metavar="SHARE", help="Flag so many of the positive rows.")
+    ] = None
+    max_false_positive_rate: Annotated[
+        str | None,
+        Option("--max-false-positive-rate", metavar="SHARE", help="Flag at most so many of the others."),
+    ] = None
+    min_accuracy: Annotated[
+        str | None,
+        Option("--min-accuracy", metavar="SHARE", help="Answer only where so many answers are right."),
+    ] = None
+    positive_class: Annotated[
+        str | None,
+        Option(
+            "--positive-class", metavar="CLASS", help="The class to flag.  [default: 1, yes or the rarer]"
+        ),
     ] = None
     seed: Seed = DEFAULT_SEED
     jobs: Jobs = None

@@ -4,6 +4,7 @@ The inputs and their types are a choice like any other, so they must come from t
 chosen on the rows that are sure to train, and then checked on every row.
 """
 
+import re
 import sys
 from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
@@ -20,7 +21,7 @@ from ..columns._stored import as_known
 from ..core._arrays import IntArray
 from ..estimators._base import ConformalEstimator
 from ..estimators._cross_conformal import CrossConformalRegressor
-from ..estimators._online import OnlineConformalRegressor
+from ..estimators._risk_controlled import RiskControlledClassifier
 from ..fitting._copies import ready_for_table
 from ..fitting._folds import LEFT_OUT
 from ..fitting._trained import input_names, known_categories
@@ -33,12 +34,14 @@ from ..io.tables._options import ReadOptions, TableError
 from ..io.tables._recipe import Recipe
 from ..io.tables._table import open_table
 from ..learners._models import FunctionModel, classifies, is_frozen
+from ..overview._overview import Overview
+from ..overview._rows import LabelledRows, calibration_part
 from ..planning._plan import SplitPlan
 from ..planning._problem import LEAST_TRAINING
 from ._enough_rows import require_finite_bounds, require_rows_for
 from ._file_options import FileOptions
 from ._fit_options import Method, Roles
-from ._method import build_estimator, levels, refuse_conflicts, train_share
+from ._method import build_estimator, class_levels, decides, levels, refuse_conflicts, train_share
 from ._models import named_model, own_model
 from ._saved import note_titles
 from ._terminal import note, progress
@@ -68,23 +71,28 @@ class Outcome:
     readings: list[str]
 
     @property
-    def target(self) -> str:
-        assert self.recipe.target is not None
-        return self.recipe.target.name
+    def targets(self) -> list[str]:
+        return [column.name for column in self.recipe.targets]
 
     def table_notes(self) -> list[str]:
         """What was done to the table, and what the user should check."""
         count = self.rows.n_unlabelled
         dropped = (
-            [f"Dropped {count:,} row{'s' * (count > 1)} with no {quoted(self.target)}."] if count else []
+            [f"Dropped {count:,} row{'s' * (count > 1)} with no {' or no '.join(map(quoted, self.targets))}."]
+            if count
+            else []
         )
-        values = self.X if self.rows.classify else self.X.assign(**{self.target: self.rows.y})
+        values = (
+            self.X
+            if self.rows.classify
+            else self.X.assign(**dict(zip(self.targets, np.column_stack([self.rows.y]).T, strict=True)))
+        )
         readings = dict.fromkeys([*self.rows.notes, *self.readings])
-        return [*dropped, *readings, *self.inputs.notes(), *doubts(values, self.target)]
+        return [*dropped, *readings, *self.inputs.notes(), *doubts(values, self.targets[0])]
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "target": self.target,
+            "target": self.targets if len(self.targets) > 1 else self.targets[0],
             "task": "classification" if self.rows.classify else "regression",
             **(self.plan.to_dict() if self.plan else {"n_rows": self.estimator.n_rows_}),
             "n_rows_without_target": self.rows.n_unlabelled,
@@ -98,18 +106,30 @@ class Outcome:
         from ..report import fit_page, plan_page
 
         # A report is passed on, so it does not name the folders that the table is in.
-        described = self.describe_table(Path(self.rows.table.name).name)
-        model, notes = self.estimator, [described, *self.table_notes()]
+        model, name = self.estimator, Path(self.rows.table.name).name
         if not model.__sklearn_is_fitted__():
             assert self.plan is not None
-            return plan_page(self.plan, notes=notes).save(path)
-        conditions: dict[str, Any] = {
-            name: self.rows.arguments.get(name) for name in ("strata", "likelihood_ratio")
-        }
-        if isinstance(model, OnlineConformalRegressor):
-            model, notes, conditions = model.regressor_, [*notes, model.summary()], {}
-        page = fit_page(model, self.X, self.rows.y, target=self.target, notes=notes, **conditions)
-        return page.save(path)
+            return plan_page(self.plan, notes=[self.describe_table(name), *self.table_notes()]).save(path)
+        # Its reader types no options, so the remedies that name them are left out.
+        notes = [re.sub(r"(?<=\.) [^.]*(?<![\w-])--\w.*", "", each) for each in self.table_notes()]
+        page = fit_page(
+            model,
+            self.X,
+            self.rows.y,
+            target=", ".join(self.targets),
+            notes=notes,
+            **self._conditions,
+        )
+        return replace(page, title=f"{page.title}, from {name}").save(path)
+
+    def overview(self) -> list[str]:
+        """What the fitted model means, in a few lines."""
+        rows = LabelledRows.checked(self.X, self.rows.y, None, **self._conditions)
+        return Overview.of(self.estimator, calibration_part(self.estimator, rows)).lines()
+
+    @property
+    def _conditions(self) -> dict[str, Any]:
+        return {name: self.rows.arguments.get(name) for name in ("strata", "subgroups", "likelihood_ratio")}
 
     def describe_table(self, file: str = "") -> str:
         kinds = pd.Series([column.kind for column in self.recipe.columns]).value_counts(sort=False)
@@ -118,7 +138,7 @@ class Outcome:
         if self.recipe.output_columns:
             source = f"the predictions in {listed(self.recipe.output_columns)}"
         file = file or self.rows.table.name
-        return f"{file}: {len(self.X):,} rows; predicting {quoted(self.target)} from {source}."
+        return f"{file}: {len(self.X):,} rows; predicting {listed(self.targets)} from {source}."
 
 
 def run_job(data: Path, roles: Roles, method: Method, file: FileOptions, *, fit: bool) -> Outcome:
@@ -131,9 +151,14 @@ def run_job(data: Path, roles: Roles, method: Method, file: FileOptions, *, fit:
         with progress(f"Reading {data}"), open_table(data, file.read_options()) as table:
             note_titles(table)
             rows = labelled_table(table, roles, _task(roles, method, own))
-        refuse_conflicts(roles, method, "classification" if rows.classify else "regression")
+        refuse_conflicts(
+            roles,
+            method,
+            "classification" if rows.classify else "regression",
+            *["several targets"] * bool(rows.recipe.further_targets),
+        )
         model = next(each for each in (rows.outputs, own, _family(method, rows)) if each is not None)
-        estimator = build_estimator(model, roles, method, rows.classify, n_jobs)
+        estimator = build_estimator(model, roles, method, rows, n_jobs)
         with progress("Fitting" if fit else "Planning"), rows_as_in_file(table, rows.cells.index):
             outcome = _prepare(rows, estimator, roles, own)
             arguments = rows.arguments | _deployment(roles.deployment, outcome.recipe, table.options)
@@ -147,8 +172,11 @@ def _task(roles: Roles, method: Method, own: Any) -> str | None:
     """What the options or the user's model say that the target is; None leaves it to the target's values."""
     if method.task:
         return str(method.task)
-    if roles.probability_columns or (
-        own is not None and not isinstance(own, FunctionModel) and classifies(own)
+    if (
+        roles.probability_columns
+        or decides(method)
+        or class_levels(method)
+        or (own is not None and not isinstance(own, FunctionModel) and classifies(own))
     ):
         return "classification"
     return "regression" if roles.prediction_column or not isinstance(own, FunctionModel | None) else None
@@ -200,7 +228,8 @@ def _fit(prepared: Outcome, arguments: dict[str, Any], roles: Roles) -> Outcome:
         rows.outputs or is_frozen(estimator.estimator) or isinstance(estimator, CrossConformalRegressor)
     )
     spare = len(X) - (0 if all_can_calibrate else LEAST_TRAINING)
-    require_rows_for(estimator.levels, spare, None, f"{len(X):,} rows leave at most {max(spare, 0):,}")
+    if not isinstance(estimator, RiskControlledClassifier):
+        require_rows_for(estimator.levels, spare, None, f"{len(X):,} rows leave at most {max(spare, 0):,}")
     try:
         estimator.fit(X, rows.y, **arguments)
     except Exception as error:

@@ -3,15 +3,40 @@
 import re
 from typing import Any
 
+import numpy as np
+
 from .. import estimators
 from ..estimators._base import ConformalEstimator
+from ..io.tables._labelled import LabelledTable
+from ..io.tables._new_rows import class_named
 from ..planning._fixed import ChronologicalPlanner
 from ._fit_options import Method, Roles
 from ._options import DEFAULT_LEVEL, parse_shares
 
 _SHIFT = "--likelihood-ratio --deployment"
 _CALIBRATION_SIZE = "--min-calibration-size --coverage-tolerance"
+_BOUNDS = ("min_precision", "min_recall", "max_false_positive_rate", "min_accuracy")
+_DECISIONS = " ".join(f"--{name.replace('_', '-')}" for name in _BOUNDS)
 _CONFLICTS = [
+    *(
+        (
+            bound,
+            f"--strata --subgroups --groups --time {_SHIFT}",
+            "its guarantee is over all of a table's independent rows",
+        )
+        for bound in _DECISIONS.split()
+    ),
+    *(
+        (bound, "--level --score --per-class --coverage-tolerance", "it makes decisions, not sets")
+        for bound in _DECISIONS.split()
+    ),
+    ("--cv", "--certainty --subgroups", "CV+ has a guarantee only on average over all rows"),
+    ("--adaptive", "--certainty --subgroups", "its guarantee is on the long run"),
+    (
+        "several targets",
+        "--cv --adaptive --lower-bound --upper-bound --coverage-tolerance",
+        "that is for one target",
+    ),
     ("--prediction-column", "--model --param --weight --cv", "no model is trained"),
     ("--probability-columns", "--model --param --weight --prediction-column", "no model is trained"),
     (
@@ -37,18 +62,27 @@ _CONFLICTS = [
     ),
     (
         "regression",
-        "--score --per-class --probability-columns",
+        f"--score --per-class --probability-columns {_DECISIONS}",
         "that is for classes; pass --task classification",
     ),
 ]
 
 
-def refuse_conflicts(roles: Roles, method: Method, task: str | None = None) -> None:
+def refuse_conflicts(roles: Roles, method: Method, *found: str) -> None:
+    """`found` is what the table has shown, such as "classification" or "several targets"."""
     options = vars(roles) | vars(method) | {"split": None if method.split == "auto" else method.split}
-    given = {f"--{name.replace('_', '-')}" for name, value in options.items() if _is_given(value)} | {task}
+    given = {f"--{name.replace('_', '-')}" for name, value in options.items() if _is_given(value)} | {*found}
     for first, others, reason in _CONFLICTS:
         if first in given and (clash := [other for other in others.split() if other in given]):
             raise ValueError(f"{clash[0]} does not go with {first}: {reason}.")
+    if method.positive_class and not decides(method):
+        raise ValueError(
+            "--positive-class goes with --min-precision, --min-recall or --max-false-positive-rate."
+        )
+    if method.joint is not None and found and "several targets" not in found:
+        raise ValueError("--joint and --no-joint need several of --target.")
+    if class_levels(method) and "regression" in found:
+        raise ValueError("--level CLASS=LEVEL is for classes; pass --task classification.")
     if roles.weight and method.model == "neighbours":
         raise ValueError("--weight does not go with --model neighbours, which counts all rows alike.")
     lower, upper = method.lower_bound, method.upper_bound
@@ -61,7 +95,36 @@ def _is_given(value: Any) -> bool:
 
 
 def levels(method: Method) -> list[float]:
-    return parse_shares(method.level) or [DEFAULT_LEVEL]
+    return list(class_levels(method).values()) or parse_shares(method.level) or [DEFAULT_LEVEL]
+
+
+def class_levels(method: Method) -> dict[str, float]:
+    """The level of each class as it was typed, if `--level` names classes."""
+    if not any("=" in text for text in method.level or ()):
+        return {}
+    pairs = [
+        pair
+        for text in method.level or ()
+        for pair in re.findall(r"(.+?)=\s*([\d.]+\s*%?)\s*(?:,|$)|(.+)", text)
+    ]
+    if any(rest for _, _, rest in pairs):
+        raise ValueError("--level takes CLASS=LEVEL for every class or for none, as in fraud=0.99,ok=0.8.")
+    return {name.strip(): parse_shares([share])[0] for name, share, _ in pairs}
+
+
+def decides(method: Method) -> bool:
+    """Whether the model is to make decisions within a bound."""
+    return any(getattr(method, name) is not None for name in _BOUNDS)
+
+
+def _share(method: Method, name: str) -> dict[str, float]:
+    """The keyword that an option stands for, if it was given."""
+    if (text := getattr(method, name)) is None:
+        return {}
+    option = f"--{name.replace('_', '-')}"
+    if len(shares := parse_shares([text], option)) > 1:
+        raise ValueError(f"{option} takes one share; got {text!r}.")
+    return {name: shares[0]}
 
 
 def train_share(method: Method) -> float | None:
@@ -78,7 +141,7 @@ def train_share(method: Method) -> float | None:
 
 
 def build_estimator(
-    model: Any, roles: Roles, method: Method, classify: bool, n_jobs: int | None
+    model: Any, roles: Roles, method: Method, rows: LabelledTable, n_jobs: int | None
 ) -> ConformalEstimator:
     """The unfitted estimator around this model."""
     wanted = levels(method)
@@ -97,9 +160,20 @@ def build_estimator(
     if method.adaptive:
         return estimators.OnlineConformalRegressor(model, train_share=split.train_share, **common)
     common |= {"split": split, "min_calibration_size": method.min_calibration_size}
-    if method.coverage_tolerance is not None:
-        common["coverage_tolerance"] = parse_shares([method.coverage_tolerance], "--coverage-tolerance")[0]
-    if classify:
+    common |= _share(method, "coverage_tolerance") | _share(method, "certainty")
+    if rows.classify:
+        classes = np.unique(rows.y).tolist()
+        if decides(method):
+            del common["confidence_level"]
+            bounds: dict[str, Any] = {
+                name: share for bound in _BOUNDS for name, share in _share(method, bound).items()
+            }
+            label = method.positive_class and class_named(method.positive_class, classes)
+            return estimators.RiskControlledClassifier(model, positive_class=label, **bounds, **common)
+        if by_class := class_levels(method):
+            common["confidence_level"] = {
+                class_named(name, classes): level for name, level in by_class.items()
+            }
         score = str(method.score or "lac")
         return estimators.ConformalClassifier(
             model,
@@ -111,9 +185,10 @@ def build_estimator(
     if corrects is None:
         named = not roles.prediction_column and ":" not in (method.model or "")
         corrects = named and method.shape in (None, "auto", "recentred")
-    return estimators.ConformalRegressor(
-        model, lower_tail_share=tail_share(method), correct_prediction=corrects, **common
-    )
+    common |= {"lower_tail_share": tail_share(method), "correct_prediction": corrects}
+    if rows.recipe.further_targets:
+        return estimators.MultiOutputConformalRegressor(model, joint=method.joint is not False, **common)
+    return estimators.ConformalRegressor(model, **common)
 
 
 def _split(roles: Roles, method: Method) -> Any:

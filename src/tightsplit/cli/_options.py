@@ -47,11 +47,12 @@ Levels = Annotated[
         "--confidence-level",
         "-l",
         metavar="LEVEL",
-        help="Coverage wanted, as 0.9 or 90%. Repeat it, or use commas, for several.",
+        help="Coverage wanted, as 0.9 or 90%. Use commas for several, or in fit CLASS=LEVEL for each.",
     ),
 ]
 Target = Annotated[
-    str | None, Option("--target", "-t", metavar="COLUMN", help="The true values, if not named as in fit.")
+    list[str] | None,
+    Option("--target", "-t", metavar="COLUMN", help="The true values, if not named as in fit."),
 ]
 Groups = Annotated[
     str | None, Option("--groups", metavar="COLUMN", help="Rows with one value here depend on each other.")
@@ -115,13 +116,14 @@ class NewColumns:
     """Columns that new rows need, where the model file does not name them."""
 
     prediction_column: Annotated[
-        str | None,
+        list[str] | None,
         Option("--prediction-column", metavar="COLUMN", help="For a file from Python with no model."),
     ] = None
     probability_columns: Annotated[
         list[str] | None, Option("--probability-columns", metavar="COLUMNS", help="Likewise for classes.")
     ] = None
     strata: Annotated[str | None, Option("--strata", metavar="COLUMN", help="If not named as in fit.")] = None
+    subgroups: Annotated[list[str] | None, Option("--subgroups", metavar="COLUMNS", help="Likewise.")] = None
     likelihood_ratio: Annotated[
         str | None,
         Option("--likelihood-ratio", metavar="COLUMN", help="How much likelier each row is among new rows."),

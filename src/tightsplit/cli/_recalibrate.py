@@ -51,9 +51,9 @@ def recalibrate(
     model = load_model(model_file, trust)
     with progress("Recalibrating"):
         rows = recalibrated(model, model_file, data, columns, file, target=target, groups=groups)
-        io.save(model, output, metadata=updated_metadata(model_file, rows))
-        if report is not None:
+        if report is not None:  # first, so that stopping here leaves the model as it was
             write_report(model, rows, report)
+        io.save(model, output, metadata=updated_metadata(model_file, rows))
     for remark in rows.notes():
         note(remark)
     if as_json:

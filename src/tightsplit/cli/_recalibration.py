@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from ..estimators._base import ConformalEstimator
-from ..estimators._online import OnlineConformalRegressor
 from ..io.model_files._file import load_metadata
 from ..io.tables._new_rows import rows_as_in_file
 from ..io.tables._recipe import Recipe
@@ -22,7 +21,7 @@ def recalibrated(
     columns: NewColumns,
     file: FileOptions,
     *,
-    target: str | None,
+    target: list[str] | None,
     groups: str | None,
 ) -> NewlyLabelled:
     """Recalibrate the model on a table's labelled rows, and give those rows."""
@@ -30,7 +29,8 @@ def recalibrated(
         columns.likelihood_ratio or groups or (columns.strata and "strata" not in model.conditions_)
     ):
         raise ValueError(
-            "A model fitted with --cv or --adaptive takes no new strata, groups or likelihood ratios here."
+            "A model of decisions, or one fitted with --cv or --adaptive, takes no new strata, groups or "
+            "likelihood ratios here."
         )
     with new_rows(model_file, model, data, columns, file, target=target, groups=groups) as source:
         if columns.likelihood_ratio is None:  # the new rows stand for those to come
@@ -56,15 +56,13 @@ def updated_metadata(model_file: Path, rows: NewlyLabelled) -> dict[str, Any]:
         recipe = replace(recipe, stratum_names=sorted(spelt))
     return (
         metadata
-        | replace(recipe, target=saved.target).having_seen("recalibrate", rows.X, rows.y).to_metadata()
+        | replace(recipe, target=saved.target, further_targets=saved.further_targets)
+        .having_seen("recalibrate", rows.X, rows.y)
+        .to_metadata()
     )
 
 
 def write_report(model: ConformalEstimator, rows: NewlyLabelled, path: Path) -> None:
     from ..report import fit_page
 
-    shown, notes, conditions = model, rows.notes(), dict(rows.conditions)
-    if isinstance(model, OnlineConformalRegressor):
-        shown, notes = model.regressor_, [*notes, model.summary()]
-        conditions.pop("strata", None)
-    fit_page(shown, rows.X, rows.y, notes=notes, **conditions).save(path)
+    fit_page(model, rows.X, rows.y, notes=rows.notes(), **rows.conditions).save(path)

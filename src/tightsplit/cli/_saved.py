@@ -12,7 +12,7 @@ from .._errors import Setting, quoted
 from ..estimators._base import ConformalEstimator
 from ..io.model_files._file import load, load_metadata, untrusted_types
 from ..io.tables._columns import Column
-from ..io.tables._names import find_column, has_column
+from ..io.tables._names import find_column, find_columns, has_column
 from ..io.tables._new_rows import NewRows, class_as_read, probability_classes
 from ..io.tables._options import TableError
 from ..io.tables._recipe import Recipe, recipe_for_inputs
@@ -56,7 +56,7 @@ def new_rows(
     columns: NewColumns,
     file: FileOptions,
     *,
-    target: str | None = None,
+    target: list[str] | None = None,
     groups: str | None = None,
 ) -> Iterator[NewRows]:
     """Open a table for a saved model. Options name the columns that its file does not."""
@@ -69,10 +69,13 @@ def new_rows(
         recipe = replace(
             saved or recipe_for_inputs(model.inputs_, table), **found, **_outputs(model, table, columns)
         )
-        if target is not None:
-            recipe = replace(recipe, target=_target(model, recipe.target, _find(table, target, "target")))
+        recipe = _with_subgroups(_with_targets(recipe, model, table, target), model, table, columns.subgroups)
         if saved is None and model.inputs_.names is None:  # an array's columns go by position
-            spoken_for = [*found.values(), *recipe.output_columns, recipe.target and recipe.target.name]
+            spoken_for = [
+                *found.values(),
+                *recipe.output_columns,
+                *(each.name for each in (*recipe.targets, *recipe.subgroups)),
+            ]
             if len(recipe.columns) != model.inputs_.width:
                 recipe = replace(
                     recipe, columns=[each for each in recipe.columns if each.name not in spoken_for]
@@ -88,19 +91,19 @@ class NewlyLabelled:
     source: NewRows
     cells: pd.DataFrame
     X: pd.DataFrame
-    y: pd.Series
+    y: Any
     conditions: dict[str, Any]
     groups: Any
     n_unlabelled: int
 
     @classmethod
     def read(cls, source: NewRows, model: ConformalEstimator) -> Self:
-        table, target = source.table, source.recipe.target
-        if target is None:
+        table, targets = source.table, source.recipe.targets
+        if not targets:
             raise TableError(
                 "This model was saved from Python, so name the column of true values with --target."
             )
-        if not has_column(table.names, target.name):
+        for target in (each for each in targets if not has_column(table.names, each.name)):
             raise TableError(
                 f"{table.name} lacks the true values, {quoted(target.name)}. Name their column with --target."
             )
@@ -110,7 +113,7 @@ class NewlyLabelled:
             source,
             cells,
             source.inputs(cells),
-            y,
+            y.set_axis(model.target_names_, axis=1) if y.ndim > 1 else y,
             source.conditions(cells),
             source.groups(cells),
             len(every) - len(y),
@@ -118,7 +121,8 @@ class NewlyLabelled:
 
     def notes(self) -> list[str]:
         count = self.n_unlabelled
-        dropped = f"Left out {count:,} row{'s' * (count > 1)} with no {quoted(self.y.name)}."
+        targets = " or no ".join(quoted(each.name) for each in self.source.recipe.targets)
+        dropped = f"Left out {count:,} row{'s' * (count > 1)} with no {targets}."
         return ([dropped] if count else []) + self.source.notes()
 
 
@@ -126,16 +130,57 @@ def _find(table: Table, name: str, role: str) -> str:
     return find_column(table.name, table.names, name, Setting(role))
 
 
-def _target(model: ConformalEstimator, saved: Column | None, name: str) -> Column:
-    if saved is None and model.task == "classification":
-        return Column(name, "category", categories=list(map(class_as_read, model.classes_.tolist())))
-    return replace(saved or Column(name, "number"), name=name)
+def _with_targets(
+    recipe: Recipe, model: ConformalEstimator, table: Table, wanted: list[str] | None
+) -> Recipe:
+    known = getattr(model, "target_names_", [None])
+    names = find_columns(table.name, table.names, wanted or [], Setting("target"))
+    if not names and recipe.target is None and all(isinstance(name, str) for name in known):
+        names = known
+    if not names:
+        return recipe
+    if len(names) != len(known):
+        raise ValueError(f"--target names {len(names)} columns, and the model predicts {len(known)}.")
+    blank = Column("", "number")
+    if model.task == "classification":
+        blank = Column("", "category", categories=list(map(class_as_read, model.classes_.tolist())))
+    first, *further = (
+        replace(column, name=name)
+        for column, name in zip(recipe.targets or [blank] * len(names), names, strict=True)
+    )
+    return replace(recipe, target=first, further_targets=further)
+
+
+def _with_subgroups(
+    recipe: Recipe, model: ConformalEstimator, table: Table, wanted: list[str] | None
+) -> Recipe:
+    """The model's own columns of subgroups, read from those that are `wanted` in their place."""
+    known = model.calibration_.subgroups if "subgroups" in model.conditions_ else None
+    if known is None and wanted:
+        raise ValueError("This model was fitted without subgroups; leave out --subgroups.")
+    if known is None or (recipe.subgroups and not wanted):
+        return recipe
+    names = find_columns(table.name, table.names, wanted or [], Setting("subgroups")) or known.names
+    if len(names) != len(known.names) or not all(isinstance(name, str) for name in names):
+        raise ValueError(
+            f"Name the model's {len(known.names)} columns of subgroups, in its order, with --subgroups."
+        )
+    columns = [
+        Column(name, "boolean")
+        if values is None
+        else Column(name, "category", categories=list(map(class_as_read, values)))
+        for name, values in zip(names, known.values, strict=True)
+    ]
+    return replace(recipe, subgroups=columns, subgroup_names=known.names)
 
 
 def _outputs(model: ConformalEstimator, table: Table, columns: NewColumns) -> dict[str, Any]:
     """Where a model that was calibrated on arrays of outputs finds them in the table."""
     if "prediction" in model.conditions_ and columns.prediction_column:
-        return {"prediction_column": _find(table, columns.prediction_column, "prediction")}
+        first, *further = find_columns(
+            table.name, table.names, columns.prediction_column, Setting("prediction")
+        )
+        return {"prediction_column": first, "further_predictions": further}
     if "probabilities" in model.conditions_ and columns.probability_columns:
         given = probability_classes(columns.probability_columns, table, model.estimator_.classes_.tolist())
         return {"probability_columns": list(given), "probability_classes": list(given.values())}

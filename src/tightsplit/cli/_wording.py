@@ -7,6 +7,7 @@ _OPTIONS = {
     "CrossConformalRegressor": "--cv",
     "OnlineConformalRegressor": "--adaptive",
     "confidence_level": "--level",
+    "label": "--class",
     "deployment_X": "--deployment",
     "interval_shape": "--shape",
     "prediction": "--prediction-column",

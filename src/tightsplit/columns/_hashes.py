@@ -32,8 +32,9 @@ def row_draws(X: Rows, seed: int) -> FloatArray:
 
 
 def labelled_hashes(X: Rows, y: ArrayLike) -> Words:
-    """A hash of each row together with its target."""
-    return _mix(row_hashes(X, 0) + _words(np.asarray(y)))
+    """A hash of each row together with its target, or the first of several."""
+    target = np.asarray(y)
+    return _mix(row_hashes(X, 0) + _words(target if target.ndim == 1 else target[:, 0]))
 
 
 def row_hashes(X: Any, seed: int) -> Words:

@@ -42,6 +42,7 @@ class TrainedOn:
     def of(
         cls, columns: InputColumns, X: Rows, y: NDArray[Any], groups: Labels | None, *, classes: bool
     ) -> Self:
+        y = y if y.ndim == 1 else y[:, 0]
         spread = 0.0 if classes else float(np.median(np.abs(y - np.median(y))))
         step = spread / _STEPS_A_DEVIATION or None
         of_groups = (

@@ -1,5 +1,7 @@
 """Array types, and the checks that name a bad row."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -53,3 +55,13 @@ def require_length(values: Any, n_rows: int, name: str) -> None:
     """Raise unless there is one value a row."""
     if len(values) != n_rows:
         raise ValueError(f"There are {n_rows:,} rows but {len(values):,} {name}.")
+
+
+@contextmanager
+def rows_at(positions: IntArray) -> Iterator[None]:
+    """Give an error about some of the rows, which are at these positions, the row's place among all."""
+    try:
+        yield
+    except RowError as error:
+        error.row = None if error.row is None else int(positions[error.row])
+        raise

@@ -18,10 +18,16 @@ _FINEST_TOLERANCE = 1e-4
 
 
 def coverage_bounds(
-    n_calibration: int, confidence_level: Level, lower_tail_share: Level | None = None
+    n_calibration: int,
+    confidence_level: Level,
+    lower_tail_share: Level | None = None,
+    certainty: Level | None = None,
 ) -> tuple[float, float]:
     """Bounds on the coverage averaged over calibration sets. The upper one assumes no ties."""
     level = as_fraction(confidence_level)
+    if certainty is not None:
+        mean = covered_placements(n_calibration, level, lower_tail_share, certainty) / (n_calibration + 1)
+        return min(float(level), mean), mean
     rounded_ends = 1 if lower_tail_share in (None, 0, 1) else 2
     return float(level), min(1.0, float(level) + rounded_ends / (n_calibration + 1))
 
@@ -30,6 +36,7 @@ def coverage_range(
     n_calibration: int,
     confidence_level: Level,
     lower_tail_share: Level | None = None,
+    certainty: Level | None = None,
     *,
     probability: float = 0.9,
 ) -> tuple[float, float]:
@@ -40,7 +47,7 @@ def coverage_range(
         [0.847, 0.944]
     """
     outside = float(1 - as_fraction(probability, "probability")) / 2
-    covered = covered_placements(n_calibration, confidence_level, lower_tail_share)
+    covered = covered_placements(n_calibration, confidence_level, lower_tail_share, certainty)
     if covered > n_calibration:
         return 1.0, 1.0
     low, high = betaincinv(covered, n_calibration + 1 - covered, [outside, 1 - outside])

@@ -19,6 +19,11 @@ class Labels(NamedTuple):
         """The labels of some rows."""
         return Labels(self.codes[rows], self.names)
 
+    def among(self, rows: Any) -> "Labels":
+        """The same, naming only the labels that those rows have."""
+        present, codes = np.unique(self.codes[rows], return_inverse=True)
+        return Labels(codes, [self.names[code] for code in present])
+
 
 def order_by_code(codes: IntArray, n_codes: int) -> IntArray:
     """The stable order of codes from 0 to `n_codes`. In a narrow type numpy takes its radix sort."""

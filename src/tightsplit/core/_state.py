@@ -85,6 +85,8 @@ def saved_as(
 
     def declare(kind: Kind) -> Kind:
         schema = Schema(name, kind, _keys(arguments), _keys(fitted), frozenset(optional.split()), upgrades)
+        if (taken := SCHEMAS_BY_NAME.get(name)) and taken.kind.__module__ != kind.__module__:
+            raise TypeError(f"Two types are saved as {name}.")
         SCHEMAS_BY_NAME[name] = SCHEMAS_BY_TYPE[kind] = schema
         return kind
 

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._errors import Setting
 from ..calibration._distribution import RowLaws, ScoreDistribution
+from ..calibration._outcomes import TargetOutcomes
 from ..calibration._step import Calibrated
-from ..core._arrays import FloatArray
+from ..core._arrays import BoolArray, FloatArray
 from ..core._calibration import Thresholds
 from ..core._ladder import Ladder
 from ..core._levels import Levels, as_levels, is_single_level
@@ -68,6 +70,17 @@ class RowAnswers:
     def mean(self) -> FloatArray:
         """Shape (rows,)."""
         return self._distribution.mean(self._laws, ends_of(self._target_bounds))
+
+    def shortlist(
+        self, *, above: float | None = None, below: float | None = None, false_discovery_rate: float = 0.1
+    ) -> BoolArray:
+        """As `select`: shape (rows,)."""
+        value = below if above is None else above
+        if value is None or None not in (above, below) or not np.isfinite(value):
+            raise ValueError(f"Give one finite number, as {Setting('above')} or as {Setting('below')}.")
+        outcomes: TargetOutcomes = self._calibrated.outcomes_for(false_discovery_rate)
+        centre = self._ladder.centre if isinstance(self._shape, CutShape) else self._models_own
+        return outcomes.select(centre, value, -1 if above is None else 1, false_discovery_rate)
 
     def signed_scores(self, y: FloatArray) -> FloatArray:
         """How far above its centre each target lies, in its row's own scale, with no allowance."""

@@ -1,9 +1,10 @@
 """The interface that all the estimators share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
+from importlib import import_module
 from typing import Any, ClassVar, Literal, Self, cast
 
 import numpy as np
@@ -17,7 +18,7 @@ from ..calibration._allowances import Allowances
 from ..calibration._guarantee import Guarantee
 from ..columns._description import InputColumns
 from ..core._arrays import BoolArray, FloatArray, IntArray
-from ..core._levels import Level, Levels, as_levels
+from ..core._levels import Level, as_levels
 from ..core._rows import Rows, as_rows, count_rows
 from ..fitting._boosters import require_separate_validation
 from ..fitting._copies import as_model, clonable
@@ -26,6 +27,7 @@ from ..fitting._findings import Findings
 from ..learners._families import default_model
 from ..learners._models import FunctionModel, UsersModel, is_frozen
 from ..metrics import covered
+from ._shown import Shown
 
 
 class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, ABC):  # type: ignore[misc]
@@ -43,16 +45,20 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, ABC):  # type: ignor
 
     task: ClassVar[Literal["regression", "classification"]] = "regression"
     estimator: UsersModel | None
-    confidence_level: Levels
+    confidence_level: Any
     estimator_: Any
     inputs_: InputColumns
     allowances_: Allowances | None
     findings_: Findings
+    _shown = Shown()
 
     @property
     def levels(self) -> tuple[float, ...]:
-        """The default level or levels, always as a tuple."""
-        return tuple(map(float, as_levels(self.confidence_level)))
+        """The default level or levels, always as a tuple. Of a level for each class, the least."""
+        level = self.confidence_level
+        if isinstance(level, Mapping):
+            return (float(min(as_levels(list(level.values())))),)
+        return tuple(map(float, as_levels(level)))
 
     @property
     @abstractmethod
@@ -67,10 +73,17 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, ABC):  # type: ignor
         return ()
 
     @abstractmethod
-    def regions(self, X: Rows | None, levels: Sequence[Level], **conditions: Any) -> NDArray[Any]:
-        """Intervals of shape (rows, 2, levels), or sets of shape (rows, classes, levels)."""
+    def regions(
+        self, X: Rows | None, levels: Sequence[Level] | None = None, **conditions: Any
+    ) -> NDArray[Any]:
+        """Intervals of shape (rows, 2, levels), or sets of shape (rows, classes, levels).
 
-    def covers(self, X: Rows | None, y: ArrayLike, levels: Sequence[Level], **conditions: Any) -> BoolArray:
+        With no `levels` they are the model's own, which for sets may differ by class.
+        """
+
+    def covers(
+        self, X: Rows | None, y: ArrayLike, levels: Sequence[Level] | None = None, **conditions: Any
+    ) -> BoolArray:
         """Whether each row's interval or set holds its target: shape (rows, levels)."""
         return covered(y, self.regions(X, levels, **conditions))
 
@@ -133,6 +146,20 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, ABC):  # type: ignor
 
     def __sklearn_is_fitted__(self) -> bool:
         return "estimator_" in vars(self)
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+        """In a notebook, a fitted model shows the first screen of its report."""
+        if not self.__sklearn_is_fitted__():
+            return cast(dict[str, str], super()._repr_mimebundle_(**kwargs))
+        # The one import that goes upward, and only when a notebook asks.
+        page = import_module("tightsplit.report._fit_page").first_screen(self)
+        return {"text/plain": repr(self), "text/html": page._repr_html_()}
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        if not self.__sklearn_is_fitted__():
+            return cast(Callable[[], str], super()._repr_html_)
+        return lambda: self._repr_mimebundle_()["text/html"]
 
     def _require_fitted(self) -> None:
         # check_is_fitted builds the estimator's tags, which takes longer than one row's interval.

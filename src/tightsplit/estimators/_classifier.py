@@ -1,35 +1,34 @@
 """Split-conformal sets of classes around any classifier."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin
-from sklearn.dummy import DummyClassifier
 
+from .._errors import InputError, Setting, listed
+from ..calibration._aim import Aim
 from ..calibration._allowances import Floor
-from ..calibration._step import Calibrated, calibrate_scores
-from ..core._arrays import BoolArray, FloatArray, require_length
+from ..calibration._outcomes import ClassOutcomes
+from ..calibration._step import Calibrated, calibrate_sets
+from ..core._arrays import BoolArray, FloatArray
 from ..core._calibration import widen
 from ..core._labels import Labels, encode_labels, require_constant_within
-from ..core._levels import Level, Levels, as_levels, is_single_level
+from ..core._levels import Level, Levels, as_fraction, as_levels, is_single_level
 from ..core._progress import progress_on_terminal
 from ..core._ranks import conformal_rank
-from ..core._rows import Rows, count_rows, has_features, take_rows
+from ..core._rows import Rows, count_rows, take_rows
 from ..core._state import saved_as
-from ..fitting._class_coverage import ClassVerdict, fixed_draw, judge_classes, unseen_share
+from ..fitting._class_coverage import ClassVerdict, judge_classes, unseen_share
 from ..fitting._classes import (
     ClassScorer,
     checked_classes,
     class_codes,
     class_strata,
-    knowing_classes,
     label_pairs,
-    with_known_classes,
+    place_of_class,
 )
-from ..fitting._copies import draw_seed
 from ..fitting._dataset import Dataset, target_column
 from ..fitting._findings import examine
 from ..fitting._parallel import inner_loops_stay_here
@@ -38,12 +37,14 @@ from ..fitting._players import SetPlayer
 from ..fitting._rehearsal import familiar_values, rehearse
 from ..fitting._request import SplitRequest
 from ..fitting._splitting import Division, divide
-from ..fitting._trained import Trained, in_models_order, train
+from ..fitting._trained import Trained, train
 from ..fitting._training import Trainer
-from ..learners._models import FunctionModel, UsersModel, is_frozen
+from ..learners._models import UsersModel
 from ..planning._plan import SplitPlan
 from ..shapes._class_scores import ClassScore, resolve_class_score
-from ._split_conformal import SplitConformal, calibration_rows, conditions_of, stage_of
+from ._split_classifier import SplitClassifier, able_to_train
+from ._split_conformal import SplitConformal, conditions_of
+from ._split_estimator import calibration_rows, stage_of
 
 _CLASSES_SHOWN = 8
 
@@ -51,11 +52,11 @@ _CLASSES_SHOWN = 8
 @saved_as(
     "ConformalClassifier",
     "estimator confidence_level conformity_score split random_state n_jobs per_class min_calibration_size "
-    "coverage_tolerance",
+    "coverage_tolerance certainty",
     fitted="estimator_ inputs_ likelihood_ratio_ trained_on_ plan_ calibrated_ scorer_ "
     "per_class_ stratified_ allowances_ findings_",
 )
-class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc]
+class ConformalClassifier(SplitClassifier, SplitConformal):
     """Sets of classes around any classifier, with the split chosen for the smallest mean set.
 
     If new rows are exchangeable with the rows given to `fit`, a set holds the true class with probability
@@ -74,7 +75,10 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
             `FrozenEstimator` if it is already fitted; or a function from X to probabilities, which is frozen
             too. None is a blend of boosted trees and networks for mixed tables, or no model if `fit` is
             handed probabilities.
-        confidence_level: The level, or a list of levels, to plan for and to predict at by default.
+        confidence_level: The level, or a list of levels, to plan for and to predict at by default. A mapping
+            gives each class its own level.
+        certainty: The probability with which this one model is to cover at least the level. With None, the
+            level holds on average over fits.
         conformity_score: "lac" for the smallest sets, "aps" for more even coverage of easy and hard rows,
             "raps" for a middle way, or a `ClassScore` such as `RAPS(penalty=0.1)`.
         split: "auto", "subsample", "chronological", a training share, or a planner.
@@ -96,13 +100,10 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
         guarantee_ (Guarantee): What they promise.
     """
 
-    task = "classification"
-    scorer_: ClassScorer
-
     def __init__(
         self,
         estimator: UsersModel | None = None,
-        confidence_level: Levels = 0.9,
+        confidence_level: Levels | Mapping[Any, Level] = 0.9,
         conformity_score: str | ClassScore = "lac",
         split: Any = "auto",
         random_state: Any = None,
@@ -111,6 +112,7 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
         per_class: bool | Literal["auto"] = "auto",
         min_calibration_size: int | None = None,
         coverage_tolerance: float | None = None,
+        certainty: float | None = None,
     ) -> None:
         self.estimator = estimator
         self.confidence_level = confidence_level
@@ -121,6 +123,7 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
         self.per_class = per_class
         self.min_calibration_size = min_calibration_size
         self.coverage_tolerance = coverage_tolerance
+        self.certainty = certainty
 
     @inner_loops_stay_here()
     @progress_on_terminal()
@@ -132,6 +135,7 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
         *,
         strata: Any = None,
         groups: Any = None,
+        subgroups: Any = None,
         likelihood_ratio: ArrayLike | None = None,
         deployment_X: Rows | None = None,
         probabilities: ArrayLike | None = None,
@@ -160,14 +164,13 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
             sample_weight=sample_weight,
             strata=strata,
             groups=groups,
+            subgroups=subgroups,
             likelihood_ratio=likelihood_ratio,
             outputs=probabilities,
             fit_params=fit_params,
         )
         data, trainer, scorer, verdict, division = self._divide(data, classes, deployment_X)
-        labels = data.y[division.train_rows]
-        if not trainer.frozen and (labels == labels[0]).all():  # many models refuse a single class
-            trainer, data = replace(trainer, model=DummyClassifier()), replace(data, fit_params={})
+        trainer, data = able_to_train(trainer, data, division)
         trained = train(trainer, data, division.train_rows, deployment_X)
         plan = division.plan()
         calibrated = _calibrate(trained, scorer, calibration_rows(data, plan), plan)
@@ -185,6 +188,7 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
         self._keep(trained, plan, calibrated)
         self.scorer_, self.per_class_, self.stratified_ = scorer, verdict.per_class, strata is not None
         self.allowances_, self.findings_ = allowances, findings
+        self._show(data, y)
         return self
 
     def recalibrate(
@@ -194,6 +198,7 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
         *,
         strata: Any = None,
         groups: Any = None,
+        subgroups: Any = None,
         likelihood_ratio: ArrayLike | None = None,
         probabilities: ArrayLike | None = None,
     ) -> Self:
@@ -210,13 +215,15 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
             y,
             strata=strata,
             groups=groups,
+            subgroups=subgroups,
             likelihood_ratio=likelihood_ratio,
             outputs=probabilities,
             per_class=self.per_class_,
         )
-        scorer = replace(self.scorer_, classes=with_known_classes(np.unique(rows.y), self.classes_))
+        scorer = self._with_classes_of(rows)
         self._keep_recalibration(trained, rows, plan, _calibrate(trained, scorer, rows, plan))
         self.scorer_, self.stratified_ = scorer, strata is not None
+        self._show(rows, y)
         return self
 
     @inner_loops_stay_here()
@@ -229,6 +236,7 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
         *,
         strata: Any = None,
         groups: Any = None,
+        subgroups: Any = None,
         likelihood_ratio: ArrayLike | None = None,
         deployment_X: Rows | None = None,
         probabilities: ArrayLike | None = None,
@@ -242,16 +250,12 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
             sample_weight=sample_weight,
             strata=strata,
             groups=groups,
+            subgroups=subgroups,
             likelihood_ratio=likelihood_ratio,
             outputs=probabilities,
             fit_params=fit_params,
         )
         return self._divide(data, classes, deployment_X)[-1].plan()
-
-    @property
-    def classes_(self) -> NDArray[Any]:
-        """The columns of a set."""
-        return self.scorer_.classes
 
     @property
     def conformity_score_(self) -> str:
@@ -265,16 +269,13 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
             return np.ravel(self.estimator_.predict(rows))
         return np.asarray(self.classes_[self.predict_proba(rows, probabilities=probabilities).argmax(axis=1)])
 
-    def predict_proba(self, X: Rows | None, *, probabilities: ArrayLike | None = None) -> NDArray[Any]:
-        """The model's own probabilities (or the softmax of its margins) for `classes_`, with no guarantee."""
-        return self._rows_and_chances(X, probabilities)[1]
-
     def predict_set(
         self,
         X: Rows | None,
-        confidence_level: Levels | None = None,
+        confidence_level: Levels | Mapping[Any, Level] | None = None,
         *,
         strata: Any = None,
+        subgroups: Any = None,
         likelihood_ratio: ArrayLike | None = None,
         probabilities: ArrayLike | None = None,
     ) -> BoolArray:
@@ -283,8 +284,9 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
         Args:
             X: The new rows.
             confidence_level: Any level or levels, with no refit. Where one needs more calibration rows than
-                there are, no class is ruled out, with a warning.
+                there are, no class is ruled out, with a warning. A level for each class needs `per_class_`.
             strata: Needed if the calibration had them.
+            subgroups: Likewise.
             likelihood_ratio: Likewise.
             probabilities: Needed if there is no model, with the same columns as at `fit`.
 
@@ -293,44 +295,80 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
         """
         rows, chances = self._rows_and_chances(X, probabilities)
         level = self.confidence_level if confidence_level is None else confidence_level
-        upper = self.calibration_.thresholds(level, **self._cells(rows, strata, likelihood_ratio)).upper
+        cells = self._cells(rows, strata, likelihood_ratio, subgroups)
+        if isinstance(level, Mapping):
+            if not self.per_class_:
+                raise InputError(
+                    "A level for each class needs a calibration of each.",
+                    *("Fit with ", Setting("per_class", True), "."),
+                )
+            wanted = np.array([list(_class_levels(level, self.classes_.tolist()).values())])
+            level = _stratum_levels(level, cells["strata"].names)
+        else:
+            wanted = np.array(as_levels(level))[:, None]
+        upper = self.calibration_.thresholds(level, **cells).upper
         upper = upper.reshape(len(upper), -1, len(self.classes_) if self.per_class_ else 1)
         for unfamiliar, classes, scores in self._floors(rows):
-            ranks = [conformal_rank(len(scores), each) for each in as_levels(level)]
-            least = widen(np.append(scores, np.inf)[np.array(ranks) - 1])[:, None, None]
+            ranks = np.array([[conformal_rank(len(scores), each) for each in row] for row in wanted])
+            least = widen(np.append(scores, np.inf)[ranks - 1])[:, None]
             upper = np.where(np.outer(unfamiliar, classes), np.maximum(upper, least), upper)
         sets = self.scorer_.sets(chances, rows, upper)
-        return sets[0] if is_single_level(level) else sets.transpose(1, 2, 0)
+        return sets[0] if isinstance(level, Mapping) or is_single_level(level) else sets.transpose(1, 2, 0)
 
-    def regions(self, X: Rows | None, levels: Sequence[Level], **conditions: Any) -> BoolArray:
-        return self.predict_set(X, tuple(levels), **conditions)
+    def regions(self, X: Rows | None, levels: Sequence[Level] | None = None, **conditions: Any) -> BoolArray:
+        return np.atleast_3d(self.predict_set(X, None if levels is None else tuple(levels), **conditions))
 
-    def covers(self, X: Rows | None, y: ArrayLike, levels: Sequence[Level], **conditions: Any) -> BoolArray:
-        sets, columns = self.regions(X, levels, **conditions), class_codes(self.classes_, y)
-        require_length(columns, len(sets), "targets")
-        if (columns < 0).all():
-            raise ValueError(
-                f"No true label, such as {np.ravel(y)[:1].tolist()[0]!r}, is one of the model's classes."
-            )
-        return np.asarray(sets[np.arange(len(sets)), columns] & (columns >= 0)[:, None])
+    def select(
+        self,
+        X: Rows | None,
+        label: Any,
+        false_discovery_rate: float = 0.1,
+        *,
+        probabilities: ArrayLike | None = None,
+    ) -> BoolArray:
+        """A shortlist of the rows that are of one class.
+
+        If these rows and the calibration rows are independent draws from one source, the expected share of
+        wrong picks is at most the rate. Pass all candidates at once: each pick depends on the others.
+
+        Args:
+            X: The candidates.
+            label: The class.
+            false_discovery_rate: The share of the shortlist that may be wrong, on average.
+            probabilities: Needed if there is no model.
+
+        Returns:
+            Shape (rows,): whether each is picked.
+        """
+        chances = self.predict_proba(X, probabilities=probabilities)
+        self.scorer_.require_probabilities(chances)
+        outcomes: ClassOutcomes = self.calibrated_.outcomes_for(false_discovery_rate)
+        code = place_of_class(self.classes_, label)
+        return outcomes.select(chances[:, code].astype(np.float64), code, false_discovery_rate)
 
     def predict_p_values(
         self,
         X: Rows | None,
         *,
         strata: Any = None,
+        subgroups: Any = None,
         likelihood_ratio: ArrayLike | None = None,
         probabilities: ArrayLike | None = None,
     ) -> FloatArray:
         """For each row and class, the share of scores at least as bad as its own, the row itself included.
 
         The true class's p-value is at most α with probability at most α, and the set at level 1 - α holds
-        the classes whose p-value exceeds α. It is not the probability that the class is right.
+        the classes whose p-value exceeds α (with a `certainty`, perhaps more). It is not the probability that
+        the class is right.
 
         Returns:
             Shape (rows, classes).
         """
         rows, chances = self._rows_and_chances(X, probabilities)
+        if self._takes_subgroups or subgroups is not None:
+            raise InputError(
+                f"With {Setting('subgroups')} each level has its own regression, so there are no p-values."
+            )
         scores = self.scorer_.scores(chances, rows)
         cells = self._cells(rows, strata, likelihood_ratio, every_row=True)
         just_below = np.nextafter(widen(scores, -1), -np.inf)
@@ -401,16 +439,25 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
     def _unseen_share(self, rows: Dataset) -> float:
         return unseen_share(rows, self.classes_)
 
-    def _rows_and_chances(self, X: Rows | None, probabilities: ArrayLike | None) -> tuple[Rows, NDArray[Any]]:
-        rows = self._new_rows(X, probabilities)
-        return rows, self.scorer_.probabilities(self.estimator_, rows, probabilities)
-
     def _labelled(self, X: Rows | None, y: ArrayLike, **columns: Any) -> Dataset:
         per_class = columns.pop("per_class", self.per_class)
         if isinstance(per_class, str) and per_class != "auto":
             raise ValueError(f'per_class must be True, False or "auto"; got {per_class!r}.')
+        if isinstance(self.confidence_level, Mapping):
+            if not per_class:
+                raise ValueError(
+                    "A level for each class needs a calibration of each, which per_class turns off."
+                )
+            per_class = True
         data = Dataset.checked(X, checked_classes(y), **columns)
         return _by_class(data) if per_class and per_class != "auto" else data
+
+    def _aim(self, data: Dataset) -> Aim:
+        if not isinstance(self.confidence_level, Mapping) or data.strata is None:
+            return super()._aim(data)
+        return replace(
+            super()._aim(data), stratum_levels=_stratum_levels(self.confidence_level, data.strata.names)
+        )
 
     def _request(self, model: Any, data: Dataset) -> SplitRequest:
         return self._request_for(model, data)
@@ -418,29 +465,24 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
     def _divide(
         self, data: Dataset, classes: ArrayLike | None, deployment_X: Rows | None
     ) -> tuple[Dataset, Trainer, ClassScorer, ClassVerdict, Division]:
-        model = _ranking_classes(self._model_for(data), data, classes)
-        data = replace(data, X=in_models_order(model, data.X))
-        trainer, labels = Trainer(model, draw_seed(self.random_state), self.n_jobs), np.unique(data.y)
-        known = np.asarray(model.classes_) if trainer.frozen else None
-        score = resolve_class_score(self.conformity_score)
-        draw = (
-            fixed_draw(data.X if has_features(data.X) or data.outputs is None else data.outputs)
-            if score.randomised
-            else None
-        )
-        scorer = ClassScorer(
-            labels if known is None else with_known_classes(labels, known), score, trainer.seed, draw
-        )
-        request, verdict = self._request(model, data), ClassVerdict(bool(self.per_class))
-        if self.per_class == "auto":
+        data, trainer, scorer = self._ready(data, classes, resolve_class_score(self.conformity_score))
+        known = np.asarray(trainer.model.classes_) if trainer.frozen else None
+        own_levels = isinstance(self.confidence_level, Mapping)
+        if own_levels:
+            _class_levels(self.confidence_level, scorer.classes.tolist())
+        request = self._request(trainer.model, data)
+        verdict = ClassVerdict(own_levels or (bool(self.per_class) and self.per_class != "auto"))
+        if self.per_class == "auto" and not own_levels and data.subgroups is None:
             verdict = judge_classes(request, data, trainer, scorer)
             data = _by_class(data) if verdict.per_class else data
         request = replace(request, units_read=verdict.units_read, unseen_share=unseen_share(data, known))
         return data, trainer, scorer, verdict, divide(request, data, trainer, SetSizes(scorer), deployment_X)
 
-    def _cells(self, X: Rows, strata: Any, likelihood_ratio: Any, every_row: bool = False) -> dict[str, Any]:
-        """The strata and weights of new rows; with `per_class`, of each pair of a row and a class."""
-        conditions = self._strata_and_weights(X, strata, likelihood_ratio)
+    def _cells(
+        self, X: Rows, strata: Any, likelihood_ratio: Any, subgroups: Any = None, every_row: bool = False
+    ) -> dict[str, Any]:
+        """The conditions of new rows; with `per_class`, of each pair of a row and a class."""
+        conditions = self._conditions_of(X, strata, likelihood_ratio, subgroups)
         if not self.per_class_:
             return conditions
         if (strata is not None) != self.stratified_:
@@ -450,32 +492,17 @@ class ConformalClassifier(ClassifierMixin, SplitConformal):  # type: ignore[misc
         if strata is not None:
             codes, names = conditions["strata"]
             cells = label_pairs(Labels(np.repeat(codes, len(classes)), names), cells)
-        weights = conditions.get("weights")
-        return {"strata": cells, "weights": None if weights is None else np.repeat(weights, len(classes))}
-
-
-def _ranking_classes(model: Any, data: Dataset, classes: ArrayLike | None) -> Any:
-    """The model, able to say what the columns of its probabilities stand for."""
-    if isinstance(model, FunctionModel):
-        outputs = data.outputs
-        if outputs is None and model.function is not None:
-            outputs = model.function(take_rows(data.X, np.arange(min(len(data), 2))))
-        return knowing_classes(model, outputs, data.y, classes)
-    if classes is not None:
-        raise ValueError("classes names the columns of probabilities or of a function; a model has its own.")
-    if not hasattr(model, "predict_proba") and not hasattr(model, "decision_function"):
-        name = type(model.estimator if is_frozen(model) else model).__name__
-        raise ValueError(
-            f"{name} has neither predict_proba nor decision_function, so it cannot rank classes. "
-            "Pass a classifier, or a function from X to probabilities."
-        )
-    return model
+        pairs = np.repeat(np.arange(n_rows), len(classes))
+        return {name: take_rows(values, pairs) for name, values in conditions.items() if name != "strata"} | {
+            "strata": cells
+        }
 
 
 def _calibrate(trained: Trained, scorer: ClassScorer, rows: Dataset, plan: SplitPlan) -> Calibrated:
     chances = scorer.probabilities(trained.model, rows.X, rows.outputs)
     scores = scorer.own_scores(chances, rows.X, rows.y, plan.calibration_indices)
-    return calibrate_scores(scores, plan.terms, conditions_of(rows, trained))
+    codes = class_codes(scorer.classes, rows.y)
+    return calibrate_sets(scores, chances, codes, plan.terms, conditions_of(rows, trained))
 
 
 def _by_class(data: Dataset) -> Dataset:
@@ -487,3 +514,22 @@ def _by_class(data: Dataset) -> Dataset:
             "Coverage per class has no guarantee for a group that holds two classes, as one does",
         )
     return replace(data, strata=class_strata(data.y, data.strata))
+
+
+def _class_levels(levels: Mapping[Any, Level], classes: list[Any]) -> dict[Any, float]:
+    """The level of each class, where every key must be a class."""
+    if strays := [label for label in levels if label not in classes]:
+        raise InputError(
+            f"{Setting('confidence_level')} names {listed(strays)}, but the classes are {listed(classes)}."
+        )
+    return _stratum_levels(levels, classes)
+
+
+def _stratum_levels(levels: Mapping[Any, Level], strata: list[Any]) -> dict[Any, float]:
+    """The level of each class, or of each pair of a stratum and a class."""
+    labels = [name[1] if isinstance(name, tuple) else name for name in strata]
+    if lacking := [label for label in dict.fromkeys(labels) if label not in levels]:
+        raise InputError(
+            f"{Setting('confidence_level')} has no level for {listed(lacking)}.", "Give one for each class."
+        )
+    return {name: float(as_fraction(levels[label])) for name, label in zip(strata, labels, strict=True)}

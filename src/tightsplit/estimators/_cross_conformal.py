@@ -30,6 +30,7 @@ from ..learners._models import UsersModel
 from ..shapes._widening import stretched
 from ._base import ConformalEstimator
 from ._bounds import check_within, clip_to
+from ._shown import Shown
 
 _PREDICTIONS_AT_ONCE = 2**23  # 64 MiB
 _FOLDS_REHEARSED = 20
@@ -158,6 +159,7 @@ class CrossConformalRegressor(RegressorMixin, ConformalEstimator):  # type: igno
         self.n_rows_, self.n_groups_ = len(folds.order), None if data.groups is None else data.n_units
         self.calibration_, self.target_bounds_ = calibration, self.target_bounds
         self.allowances_, self.findings_ = allowances, findings
+        self._shown = Shown.of(data, folds.scored, folds.scored, y)
         return self
 
     def predict(self, X: Rows) -> Any:
@@ -205,8 +207,10 @@ class CrossConformalRegressor(RegressorMixin, ConformalEstimator):  # type: igno
         sizes = tuple(np.bincount(self.folds_).tolist())
         return CrossGuarantee(levels=self.levels, grouped=self.n_groups_ is not None, fold_sizes=sizes)
 
-    def regions(self, X: Rows | None, levels: Sequence[Level], **conditions: Any) -> FloatArray:
-        return self.predict_interval(as_rows(X), tuple(levels), **conditions)
+    def regions(self, X: Rows | None, levels: Sequence[Level] | None = None, **conditions: Any) -> FloatArray:
+        return self.predict_interval(
+            as_rows(X), self.levels if levels is None else tuple(levels), **conditions
+        )
 
     def recalibrate(self, X: Rows | None, y: ArrayLike) -> Self:
         """Refused: the residuals of CV+ belong to the models that left their rows out."""

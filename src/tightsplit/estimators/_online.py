@@ -189,8 +189,8 @@ class OnlineConformalRegressor(RegressorMixin, ConformalEstimator):  # type: ign
         self._require_fitted()
         return self.regressor_.predict(X, prediction=prediction)
 
-    def regions(self, X: Rows | None, levels: Sequence[Level], **conditions: Any) -> FloatArray:
-        if tuple(map(float, as_levels(tuple(levels)))) != self.guarantee_.levels:
+    def regions(self, X: Rows | None, levels: Sequence[Level] | None = None, **conditions: Any) -> FloatArray:
+        if levels is not None and tuple(map(float, as_levels(tuple(levels)))) != self.guarantee_.levels:
             raise ValueError(
                 f"An online model keeps to the levels that it was fitted with: {self.calibration_.levels}."
             )

@@ -9,7 +9,7 @@ from sklearn.base import RegressorMixin
 
 from .._errors import Setting
 from ..calibration._step import Calibrated, calibrate_intervals, within_new_limits
-from ..core._arrays import FloatArray, finite_vector, require_length
+from ..core._arrays import BoolArray, FloatArray, finite_vector, require_length
 from ..core._calibration import Thresholds
 from ..core._levels import Level, Levels, as_tail_share
 from ..core._progress import progress_on_terminal
@@ -18,7 +18,7 @@ from ..core._state import saved_as
 from ..fitting._copies import draw_seed
 from ..fitting._dataset import Dataset, target_column
 from ..fitting._findings import examine
-from ..fitting._held_out import FittedRows
+from ..fitting._held_out import FittedRows, Predicted
 from ..fitting._parallel import inner_loops_stay_here
 from ..fitting._pilots import IntervalLengths
 from ..fitting._players import IntervalPlayer
@@ -36,7 +36,8 @@ from ..shapes._names import resolve_shape
 from ..shapes._protocol import IntervalShape, ShapeLearner
 from ._answers import RowAnswers
 from ._bounds import check_within
-from ._split_conformal import SplitConformal, calibration_rows, conditions_of, stage_of
+from ._split_conformal import SplitConformal, conditions_of
+from ._split_estimator import calibration_rows, stage_of
 
 _LEAST_ROWS_TO_SHARE = 120
 
@@ -44,7 +45,7 @@ _LEAST_ROWS_TO_SHARE = 120
 @saved_as(
     "ConformalRegressor",
     "estimator confidence_level split interval_shape random_state n_jobs lower_tail_share target_bounds "
-    "min_calibration_size coverage_tolerance correct_prediction",
+    "min_calibration_size coverage_tolerance correct_prediction certainty",
     fitted="estimator_ inputs_ likelihood_ratio_ trained_on_ plan_ calibrated_ shape_ target_bounds_ "
     "allowances_ findings_",
 )
@@ -66,6 +67,8 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
             function from X to predictions, which is frozen too. None is a blend of boosted trees, networks
             and kernels for mixed tables, or no model at all if `fit` is handed predictions.
         confidence_level: The level, or a list of levels, to plan for and to predict at by default.
+        certainty: The probability with which this one model is to cover at least the level. With None, the
+            level holds on average over fits.
         split: "auto", "subsample" (the paper's procedure), "chronological", a training share, or a planner.
         interval_shape: "auto", "absolute", "asymmetric", "scaled", "quantile", "recentred", or a shape.
         lower_tail_share: The share of the misses that fall below the interval (0 or 1 is one-sided), or
@@ -106,6 +109,7 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         min_calibration_size: int | None = None,
         coverage_tolerance: float | None = None,
         correct_prediction: bool | Literal["auto"] = "auto",
+        certainty: float | None = None,
     ) -> None:
         self.estimator = estimator
         self.confidence_level = confidence_level
@@ -118,6 +122,7 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         self.min_calibration_size = min_calibration_size
         self.coverage_tolerance = coverage_tolerance
         self.correct_prediction = correct_prediction
+        self.certainty = certainty
 
     @inner_loops_stay_here()
     @progress_on_terminal()
@@ -129,6 +134,7 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         *,
         strata: Any = None,
         groups: Any = None,
+        subgroups: Any = None,
         likelihood_ratio: ArrayLike | None = None,
         deployment_X: Rows | None = None,
         prediction: ArrayLike | None = None,
@@ -143,6 +149,8 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
             strata: A label a row, for coverage within each stratum.
             groups: A label a row, where rows of a group depend on each other. Coverage is then for a row
                 of a new group.
+            subgroups: Shape (rows, columns), for coverage within each of several subgroups that may overlap.
+                A column of true and false is one subgroup, and a column of labels is one for each value.
             likelihood_ratio: For covariate shift: how much likelier each row's features are among the new
                 rows than among these.
             deployment_X: Unlabelled new rows from which to estimate that ratio instead.
@@ -159,28 +167,14 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
             sample_weight=sample_weight,
             strata=strata,
             groups=groups,
+            subgroups=subgroups,
             likelihood_ratio=likelihood_ratio,
             outputs=prediction,
             fit_params=fit_params,
         )
         data, trainer, division = self._divide(data, deployment_X)
-        trained = train(trainer, data, division.train_rows, deployment_X)
-        rows = FittedRows.of(data, trainer, division, trained.inputs)
-        shape = self._shape_learner(trainer.model, data).learn(rows)
-        plan = division.plan(shape.lower_tail_share)
-        calibrated = _calibrate(trained, shape, calibration_rows(data, plan), plan)
-        stage = stage_of(data, trained, plan)
-        if trainer.frozen:
-            allowances = familiar_values(stage)
-        else:
-            player = IntervalPlayer(
-                trainer, trained.model, shape, self._shape_learner(trainer.model, data), rows
-            )
-            allowances = rehearse(player, stage, max(self.levels))
-        findings = examine(trained.model, stage)
-        self._keep(trained, plan, calibrated)
-        self.shape_, self.target_bounds_ = shape, self.target_bounds
-        self.allowances_, self.findings_ = allowances, findings
+        self._finish(data, trainer, division, train(trainer, data, division.train_rows, deployment_X))
+        self._show(data, y)
         return self
 
     def recalibrate(
@@ -190,6 +184,7 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         *,
         strata: Any = None,
         groups: Any = None,
+        subgroups: Any = None,
         likelihood_ratio: ArrayLike | None = None,
         prediction: ArrayLike | None = None,
     ) -> Self:
@@ -203,6 +198,7 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
             y: Their targets.
             strata: Needed if the last calibration had them.
             groups: Likewise.
+            subgroups: Likewise.
             likelihood_ratio: Only if the rows to come are shifted from these. Earlier weights are dropped.
             prediction: Needed if there is no model.
 
@@ -210,11 +206,16 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
             This estimator.
         """
         trained, rows, plan = self._newly_labelled(
-            X, y, strata=strata, groups=groups, likelihood_ratio=likelihood_ratio, outputs=prediction
+            X,
+            y,
+            strata=strata,
+            groups=groups,
+            subgroups=subgroups,
+            likelihood_ratio=likelihood_ratio,
+            outputs=prediction,
         )
-        shape, conceded = within_new_limits(self.shape_, rows.y)
-        self._keep_recalibration(trained, rows, plan, _calibrate(trained, shape, rows, plan, conceded))
-        self.shape_ = shape
+        self._calibrate_afresh(trained, rows, plan)
+        self._show(rows, y)
         return self
 
     @inner_loops_stay_here()
@@ -227,6 +228,7 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         *,
         strata: Any = None,
         groups: Any = None,
+        subgroups: Any = None,
         likelihood_ratio: ArrayLike | None = None,
         deployment_X: Rows | None = None,
         prediction: ArrayLike | None = None,
@@ -239,6 +241,7 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
             sample_weight=sample_weight,
             strata=strata,
             groups=groups,
+            subgroups=subgroups,
             likelihood_ratio=likelihood_ratio,
             outputs=prediction,
             fit_params=fit_params,
@@ -265,6 +268,7 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         confidence_level: Levels | None = None,
         *,
         strata: Any = None,
+        subgroups: Any = None,
         likelihood_ratio: ArrayLike | None = None,
         prediction: ArrayLike | None = None,
     ) -> FloatArray:
@@ -275,6 +279,7 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
             confidence_level: Any level or levels, with no refit. One that needs more calibration rows than
                 there are gets infinite bounds and a warning.
             strata: Needed if the calibration had them.
+            subgroups: Likewise.
             likelihood_ratio: Likewise.
             prediction: Needed if there is no model. With one, what it predicted for X, so that a slow model
                 is not asked twice; where `predict` corrects the model, the model is asked all the same.
@@ -282,11 +287,13 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         Returns:
             Shape (rows, 2), or (rows, 2, levels) for a list of levels.
         """
-        answers = self.answers(X, strata=strata, likelihood_ratio=likelihood_ratio, prediction=prediction)
+        answers = self.answers(
+            X, strata=strata, subgroups=subgroups, likelihood_ratio=likelihood_ratio, prediction=prediction
+        )
         return answers.interval(self.confidence_level if confidence_level is None else confidence_level)
 
-    def regions(self, X: Rows | None, levels: Sequence[Level], **conditions: Any) -> FloatArray:
-        return self.predict_interval(X, tuple(levels), **conditions)
+    def regions(self, X: Rows | None, levels: Sequence[Level] | None = None, **conditions: Any) -> FloatArray:
+        return self.predict_interval(X, self.levels if levels is None else tuple(levels), **conditions)
 
     def predict_quantiles(
         self,
@@ -294,6 +301,7 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         quantiles: Levels,
         *,
         strata: Any = None,
+        subgroups: Any = None,
         likelihood_ratio: ArrayLike | None = None,
         prediction: ArrayLike | None = None,
     ) -> FloatArray:
@@ -306,7 +314,9 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         Returns:
             Shape (rows,), or (rows, quantiles) for a list.
         """
-        answers = self.answers(X, strata=strata, likelihood_ratio=likelihood_ratio, prediction=prediction)
+        answers = self.answers(
+            X, strata=strata, subgroups=subgroups, likelihood_ratio=likelihood_ratio, prediction=prediction
+        )
         return answers.quantiles(quantiles)
 
     def predict_cdf(
@@ -315,6 +325,7 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         y: ArrayLike,
         *,
         strata: Any = None,
+        subgroups: Any = None,
         likelihood_ratio: ArrayLike | None = None,
         prediction: ArrayLike | None = None,
     ) -> FloatArray:
@@ -326,20 +337,23 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         Returns:
             Shape (rows,), or (rows, values) for a table.
         """
-        return self.answers(X, strata=strata, likelihood_ratio=likelihood_ratio, prediction=prediction).cdf(y)
+        return self.answers(
+            X, strata=strata, subgroups=subgroups, likelihood_ratio=likelihood_ratio, prediction=prediction
+        ).cdf(y)
 
     def predict_mean(
         self,
         X: Rows | None,
         *,
         strata: Any = None,
+        subgroups: Any = None,
         likelihood_ratio: ArrayLike | None = None,
         prediction: ArrayLike | None = None,
     ) -> FloatArray:
         """The mean of each row's distribution, of shape (rows,): what to add up for a total.
 
         Where most targets are 0, or a few are huge, it lies well above the median. It has no guarantee, and
-        is the same whatever the strata or ratios.
+        is the same whatever the strata, subgroups or ratios.
         """
         return self._answers(self._new_rows(X, prediction), prediction, {}, None).mean()
 
@@ -348,6 +362,7 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         X: Rows | None,
         *,
         strata: Any = None,
+        subgroups: Any = None,
         likelihood_ratio: ArrayLike | None = None,
         prediction: ArrayLike | None = None,
     ) -> RowAnswers:
@@ -356,8 +371,35 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         The keywords are those of `predict_interval`.
         """
         rows = self._new_rows(X, prediction)
-        conditions = self._strata_and_weights(rows, strata, likelihood_ratio)
+        conditions = self._conditions_of(rows, strata, likelihood_ratio, subgroups)
         return self._answers(rows, prediction, conditions, self._added_variance(rows))
+
+    def select(
+        self,
+        X: Rows | None,
+        *,
+        above: float | None = None,
+        below: float | None = None,
+        false_discovery_rate: float = 0.1,
+        prediction: ArrayLike | None = None,
+    ) -> BoolArray:
+        """A shortlist of the rows whose target lies beyond a value.
+
+        If these rows and the calibration rows are independent draws from one source, the expected share of
+        wrong picks is at most the rate. Pass all candidates at once: each pick depends on the others.
+
+        Args:
+            X: The candidates.
+            above: Pick rows whose target is greater than this.
+            below: Or those whose target is less than this.
+            false_discovery_rate: The share of the shortlist that may be wrong, on average.
+            prediction: Needed if there is no model.
+
+        Returns:
+            Shape (rows,): whether each is picked.
+        """
+        answers = self._answers(self._new_rows(X, prediction), prediction, {}, None)
+        return answers.shortlist(above=above, below=below, false_discovery_rate=false_discovery_rate)
 
     def conformity_scores(
         self, X: Rows | None, y: ArrayLike, *, prediction: ArrayLike | None = None
@@ -395,6 +437,43 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
     @property
     def _corrects(self) -> bool:
         return isinstance(self.shape_, CutShape) and self.shape_.corrects_prediction
+
+    def _finish(
+        self,
+        data: Dataset,
+        trainer: Trainer,
+        division: Division,
+        trained: Trained,
+        predicted: Predicted | None = None,
+    ) -> FittedRows:
+        """Learn the shape, calibrate and keep it all. Gives the rows that the shape learned from."""
+        rows = FittedRows.of(data, trainer, division, trained.inputs, predicted)
+        shape = self._shape_learner(trainer.model, data).learn(rows)
+        plan = division.plan(shape.lower_tail_share)
+        calibrated = _calibrate(trained, shape, calibration_rows(data, plan), plan)
+        stage = stage_of(data, trained, plan)
+        if trainer.frozen:
+            allowances = familiar_values(stage)
+        else:
+            player = IntervalPlayer(
+                trainer, trained.model, shape, self._shape_learner(trainer.model, data), rows
+            )
+            allowances = rehearse(player, stage, max(self.levels))
+        findings = examine(trained.model, stage)
+        self._keep(trained, plan, calibrated)
+        self.shape_, self.target_bounds_ = shape, self.target_bounds
+        self.allowances_, self.findings_ = allowances, findings
+        return rows
+
+    def _calibrate_afresh(self, trained: Trained, rows: Dataset, plan: SplitPlan) -> list[int]:
+        """Keep a calibration on these rows.
+
+        Gives those of them that count as missed, whatever their score.
+        """
+        shape, conceded = within_new_limits(self.shape_, rows.y)
+        self._keep_recalibration(trained, rows, plan, _calibrate(trained, shape, rows, plan, conceded))
+        self.shape_ = shape
+        return [row for row, _ in conceded]
 
     def _models_own(self, rows: Rows, given: ArrayLike | None) -> FloatArray:
         """What is handed in could be the corrected prediction, so a model that can be asked is."""

@@ -12,6 +12,7 @@ from .._errors import listed
 from ..columns._hashes import row_hashes
 from ..columns._kinds import FREQUENT
 from ..core._arrays import BoolArray
+from ..core._certain import shared_among
 from ..core._labels import Labels, encode_labels
 from ..core._ranks import least_calibration_size
 from ..core._rows import Rows
@@ -69,7 +70,8 @@ def judge_classes(
     if not at_risk.any():
         return ClassVerdict(False)
     cells = class_strata(data.y, data.strata)
-    served = np.bincount(cells.codes[open_rows], minlength=len(cells.names)) >= least_calibration_size(level)
+    needed = least_calibration_size(level, None, shared_among(request.aim.certainty, len(cells.names)))
+    served = np.bincount(cells.codes[open_rows], minlength=len(cells.names)) >= needed
     unserved = np.unique(labels.codes[~served[cells.codes]])
     helped = np.setdiff1d(np.flatnonzero(at_risk), unserved)
     if (

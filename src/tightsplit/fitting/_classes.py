@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import softmax
 from sklearn.utils.multiclass import check_classification_targets
 
-from .._errors import InputError, Setting, listed
+from .._errors import InputError, Setting, listed, quoted
 from ..columns._hashes import row_draws
 from ..core._arrays import BoolArray, FloatArray, IntArray, require_length, require_rows
 from ..core._labels import Labels, encode_labels
@@ -39,6 +39,25 @@ def class_codes(classes: NDArray[Any], labels: Any) -> IntArray:
     codes, names = encode_labels(labels, "y")
     place_of = {name: place for place, name in enumerate(classes.tolist())}
     return np.array([place_of.get(name, -1) for name in names], dtype=np.int64)[codes]
+
+
+def known_labels(classes: NDArray[Any], y: Any, n_rows: int) -> NDArray[Any]:
+    """One true label a row.
+
+    If not one of them is a class, they must be spelt otherwise, which is an error.
+    """
+    labels = target_column(y)
+    require_length(labels, n_rows, "targets")
+    if (class_codes(classes, labels) < 0).all():
+        raise ValueError(f"No true label, such as {labels[:1].tolist()[0]!r}, is one of the model's classes.")
+    return labels
+
+
+def place_of_class(classes: NDArray[Any], label: Any) -> int:
+    """The place of one label among the classes, or an error that lists them."""
+    if label not in (known := classes.tolist()):
+        raise InputError(f"There is no class {quoted(label)}; the classes are {listed(known)}.")
+    return int(known.index(label))
 
 
 def with_known_classes(classes: NDArray[Any], known: NDArray[Any]) -> NDArray[Any]:
@@ -132,6 +151,11 @@ class ClassScorer:
             sets[:, batch] = self.score.sets(chances, draws, limits)
         return sets
 
+    def require_probabilities(self, probabilities: NDArray[Any], rows: IntArray | None = None) -> None:
+        """Raise, naming a row, unless all are from 0 to 1."""
+        good = np.asarray(((probabilities >= 0) & (probabilities <= _ROUNDED_ONE)).all(axis=1))
+        require_rows(good, "The model's probability is missing (NaN) or not from 0 to 1", rows)
+
     def _batches(
         self, X: Rows, probabilities: NDArray[Any], rows: IntArray | None
     ) -> Iterator[tuple[slice, FloatArray, FloatArray]]:
@@ -144,8 +168,7 @@ class ClassScorer:
             batch = slice(start, start + step)
             chances = probabilities[batch].astype(np.float64, copy=False)
             if not (chances.min() >= 0 and chances.max() <= _ROUNDED_ONE):
-                good = np.asarray(((probabilities >= 0) & (probabilities <= _ROUNDED_ONE)).all(axis=1))
-                require_rows(good, "The model's probability is missing (NaN) or not from 0 to 1", rows)
+                self.require_probabilities(probabilities, rows)
             yield batch, chances, draws[batch, None]
 
 

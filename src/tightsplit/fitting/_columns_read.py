@@ -20,7 +20,7 @@ from ..columns._kinds import factorized
 from ..core._arrays import BoolArray, IntArray
 from ..core._rows import Rows, count_rows, is_sparse, take_rows
 from ..learners._families import is_ours
-from ..learners._models import ColumnOutputs, FunctionModel
+from ..learners._models import ColumnOutputs, EachTarget, FunctionModel
 from ._altering import with_columns
 from ._boosters import RenumberedClasses
 from ._copies import parts_of
@@ -37,6 +37,9 @@ _COLUMNS_AT_ONCE = 64
 
 def columns_read(model: Any, X: Rows) -> list[int] | None:
     """The positions of the columns that a fitted model reads; None for all, or where that cannot be told."""
+    if isinstance(model, EachTarget):
+        each = [columns_read(own, X) for own in model.models]
+        return None if None in each else sorted({position for read in each for position in read or ()})
     if is_ours(model):
         return cast(list[int] | None, model[0].columns_.read)
     if (

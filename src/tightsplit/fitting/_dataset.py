@@ -13,6 +13,7 @@ from ..columns._copies import distinct_records
 from ..core._arrays import FloatArray, IntArray, finite_vector, require_length, require_rows
 from ..core._labels import Labels, encode_labels, require_constant_within
 from ..core._rows import Rows, as_rows, count_rows, no_features, take_rows
+from ..core._subgroups import Subgroups
 
 # Fit arguments whose length may equal the number of rows by chance.
 _NOT_OF_THESE_ROWS = ("eval_", "X_val", "y_val", "sample_weight_val", "sample_weight_eval", "cat", "feature_")
@@ -35,6 +36,7 @@ class Dataset:
     outputs: Any = None
     fit_params: Mapping[str, Any] = field(default_factory=dict)
     records: IntArray | None = None
+    subgroups: Subgroups | None = None
 
     @classmethod
     def checked(
@@ -46,6 +48,7 @@ class Dataset:
         strata: Any = None,
         groups: Any = None,
         likelihood_ratio: Any = None,
+        subgroups: Any = None,
         outputs: Any = None,
         fit_params: Mapping[str, Any] | None = None,
     ) -> Self:
@@ -67,6 +70,7 @@ class Dataset:
             checked_weights(likelihood_ratio, n_rows, "likelihood_ratio"),
             outputs,
             fit_params or {},
+            subgroups=None if subgroups is None else Subgroups.of(subgroups, n_rows),
         )
         if data.sample_weight is not None and not data.sample_weight.any():
             raise ValueError(
@@ -78,8 +82,13 @@ class Dataset:
                 data.strata.codes,
                 "Coverage per stratum has no guarantee for a group that spans two strata, as one does",
             )
-        labels = (each.codes for each in (data.strata, data.groups) if each is not None)
-        records = distinct_records(rows, y, [*labels, *([] if outputs is None else [outputs])])
+        others = [each.codes for each in (data.strata, data.groups, data.subgroups) if each is not None]
+        others += [] if outputs is None else [outputs]
+        records = (
+            distinct_records(rows, y, others)
+            if y.ndim == 1
+            else distinct_records(rows, y[:, 0], [y, *others])
+        )
         return data if records is None else replace(data, records=records)
 
     def __len__(self) -> int:
@@ -114,6 +123,7 @@ class Dataset:
                 name: take_rows(as_rows(value), rows) if self._has_one_a_row(name, value) else value
                 for name, value in self.fit_params.items()
             },
+            subgroups=self.subgroups and self.subgroups.take(rows),
         )
 
     def _has_one_a_row(self, name: str, value: Any) -> bool:

@@ -43,6 +43,15 @@ class Findings:
     target_copies: list[Any] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
+    @classmethod
+    def together(cls, several: Sequence["Findings"]) -> "Findings":
+        """Those of several targets as one."""
+        rows, copies, remarks = (
+            list(dict.fromkeys(item for each in several for item in getattr(each, name)))
+            for name in ("wild_rows", "target_copies", "remarks")
+        )
+        return cls(sorted(rows), False, copies, remarks)
+
     def as_in_file(self, numbers: Any) -> "Findings":
         """The same, with the numbers that the rows have in a file."""
         return replace(self, wild_rows=[int(numbers[row]) for row in self.wild_rows], in_file=True)

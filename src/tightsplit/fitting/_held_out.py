@@ -1,6 +1,7 @@
 """The training rows as a shape gets them, with out-of-fold predictions on request."""
 
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cached_property
 from typing import Any, Self, cast
 
@@ -8,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..columns._description import InputColumns
-from ..core._arrays import FloatArray, IntArray
+from ..core._arrays import FloatArray, IntArray, rows_at
 from ..core._labels import Labels
+from ..core._ranks import covered_placements
 from ..core._rows import Rows, take_rows
 from ..learners._models import Predictor, UsersModel
 from ..shapes._protocol import HeldOut, TrainingRows
@@ -18,10 +20,13 @@ from ._dataset import Dataset
 from ._request import MOST_HELD_OUT_ROWS
 from ._splitting import Division
 from ._training import Trainer, predict_numbers
-from ._trials import run_trials
+from ._trials import TrialJudge, run_trials
 
 _MANY_TRAINING_ROWS = 50_000
 _MOST_ROWS_FITTED = 3.5
+
+Predicted = tuple[IntArray, FloatArray]
+"""Positions in the table, and what models that did not see those rows make of them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +37,40 @@ class FittedRows(TrainingRows):
     _trainer: Trainer
     _division: Division
     _inputs: InputColumns
+    _given: Predicted | None = None
     _whole: "FittedRows | None" = None
     _kept: IntArray | None = None
 
     @classmethod
-    def of(cls, data: Dataset, trainer: Trainer, division: Division, inputs: InputColumns) -> Self:
+    def of(
+        cls,
+        data: Dataset,
+        trainer: Trainer,
+        division: Division,
+        inputs: InputColumns,
+        predicted: Predicted | None = None,
+    ) -> Self:
+        """The rows are `predicted` already if the model serves other targets too."""
         rows, levels = division.train_rows, division.request.levels
-        size = division.plan().deciding_size(float(max(levels)))
+        promise = division.plan().promise
+        size = promise.deciding_size(float(max(levels)))
+        if promise.certainty is not None:  # the shape is for the higher level that the rank stands for
+            covered = (covered_placements(size, level, None, promise.stratum_certainty) for level in levels)
+            levels = tuple(
+                Fraction(k, size + 1) if k <= size else level
+                for k, level in zip(covered, levels, strict=True)
+            )
         return cls(
-            take_rows(data.X, rows), data.y[rows], levels, size, trainer.seed, data, trainer, division, inputs
+            take_rows(data.X, rows),
+            data.y[rows],
+            levels,
+            size,
+            trainer.seed,
+            data,
+            trainer,
+            division,
+            inputs,
+            predicted,
         )
 
     def held_out(self) -> HeldOut | None:
@@ -87,25 +117,22 @@ class FittedRows(TrainingRows):
         return cast(Predictor, Trainer(as_model(estimator), self.seed).fit(rows))
 
     @cached_property
-    def _predicted(self) -> tuple[IntArray, FloatArray] | None:
-        """Positions in the table, and predictions by a model that did not see those rows."""
-        if not self._trainer.frozen:
-            return _out_of_fold(self._data, self._trainer, self._division)
-        # A model that was fitted beforehand has seen none of the rows.
-        positions = self._division.train_rows[:MOST_HELD_OUT_ROWS]
-        rows = self._data.take(positions)
-        prediction = predict_numbers(self._trainer.model, rows.X, rows.outputs, positions)
-        return positions, prediction
+    def _predicted(self) -> Predicted | None:
+        return self._given or out_of_fold(self._data, self._trainer, self._division, _predictions)
 
 
-def _out_of_fold(data: Dataset, trainer: Trainer, division: Division) -> tuple[IntArray, FloatArray] | None:
-    """Predict training rows by models that did not see them, leaving out folds that the model cannot fit."""
+def out_of_fold(data: Dataset, trainer: Trainer, division: Division, judge: TrialJudge) -> Predicted | None:
+    """Judge training rows by models that did not see them, leaving out folds that the model cannot fit."""
+    if trainer.frozen:
+        positions = division.train_rows[:MOST_HELD_OUT_ROWS]
+        with rows_at(positions):
+            return positions, judge(trainer.model, data.take(positions))
     order, splits, n_rows = division.order, [], 0
     for train, test in _folds(division):
         if n_rows < MOST_HELD_OUT_ROWS and len(train) and len(test):
             splits.append((order.rows_of(train), order.rows_of(test)[: MOST_HELD_OUT_ROWS - n_rows]))
             n_rows += len(splits[-1][1])
-    trials = run_trials(trainer, data, splits, _predictions, division.pilot_models)
+    trials = run_trials(trainer, data, splits, judge, division.pilot_models)
     usable = [
         (test, trial.values)
         for (_, test), trial in zip(splits, trials, strict=True)
@@ -141,4 +168,4 @@ def _folds(division: Division) -> list[tuple[IntArray, IntArray]]:
 
 
 def _predictions(model: Any, rows: Dataset) -> FloatArray:
-    return predict_numbers(model, rows.X)
+    return predict_numbers(model, rows.X, rows.outputs)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from ..calibration._demand import Demand
 from ..columns._targets import tamed
 from ..core._arrays import FloatArray
 from ..core._rows import take_rows
@@ -36,7 +37,7 @@ class Measure(Protocol):
 
     @property
     def name(self) -> str:
-        """Either "interval length" or "set size"."""
+        """Such as "interval length" or "set size"."""
         ...
 
     def judge(self, model: Any, rows: Dataset) -> FloatArray:
@@ -87,7 +88,7 @@ class IntervalLengths:
         if self.may_correct and headroom() > _CLEAR_GAIN:
             return Measured(
                 self._values(map(corrected, range(len(splits)))),
-                "The lengths allow for the shape's recentring.",
+                "That allows for the correction that is learned for its predictions.",
             )
         return Measured(self._values(residuals), "", headroom)
 
@@ -118,6 +119,26 @@ class SetSizes:
         scores = scorer.scores(scorer.probabilities(model, rows.X, rows.outputs), rows.X)
         own = scores[np.arange(len(rows)), class_codes(scorer.classes, rows.y)]
         return np.searchsorted(np.sort(scores, axis=None), own, side="right") / len(rows)
+
+    def measure(self, data: Dataset, splits: Sequence[Split], trials: list[Trial]) -> Measured:
+        return Measured([trial.values for trial in trials])
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """Each row's score, and whether acting on it would be right: shape (rows, 2)."""
+
+    demand: Demand
+    scorer: ClassScorer
+
+    @property
+    def name(self) -> str:
+        return self.demand.cost
+
+    def judge(self, model: Any, rows: Dataset) -> FloatArray:
+        chances = self.scorer.probabilities(model, rows.X, rows.outputs)
+        self.scorer.require_probabilities(chances)
+        return np.column_stack(self.demand.scores_and_hits(chances, self.scorer.classes, rows.y))
 
     def measure(self, data: Dataset, splits: Sequence[Split], trials: list[Trial]) -> Measured:
         return Measured([trial.values for trial in trials])

@@ -78,6 +78,8 @@ class Division:
             measure=self.measure,
             n_copies=self.n_copies,
             unseen_share=self.request.unseen_share,
+            aim=self.request.aim,
+            gain_from_doubling=self.choice.gain_from_doubling,
         )
 
 
@@ -97,7 +99,7 @@ def divide(
             "both."
         )
     shifted = deployment_X is not None or data.likelihood_ratio is not None
-    request.refuse_without_guarantee(data.groups is not None, shifted)
+    request.refuse_without_guarantee(data, shifted)
     learns = not request.frozen or request.shape_learns or deployment_X is not None
     order = shuffle(data, trainer.seed if learns and not request.chronological else None)
     log = PilotLog(trainer, data, order, measure)
@@ -108,15 +110,13 @@ def divide(
                 problem, data.take(order.rows[: problem.pilot_block]), trainer, deployment_X
             )
         answer = _choose(request, problem)
-        choice = SplitChoice(
-            answer.n_calibration, f"{answer.reason} {log.latest.remark}".strip(), answer.curve
-        )
+        choice = replace(answer, reason=f"{answer.reason} {log.latest.remark}".strip())
     else:
         choice = SplitChoice(order.n_units, "Nothing is learned from the rows, so every one calibrates.")
     sizes = _stratum_sizes(data, order, order.n_units - choice.n_calibration)
     request.require_size(choice.n_calibration, sizes)
     return Division(
-        request,
+        _knowing_subgroups(request, data, order.rows[order.n_units - choice.n_calibration :]),
         order,
         choice,
         tuple(log.pilots.values()),
@@ -137,7 +137,7 @@ def sure_training_rows(request: SplitRequest, data: Dataset, seed: int) -> IntAr
 
 def plan_of_new_rows(plan: SplitPlan, request: SplitRequest, rows: Dataset) -> SplitPlan:
     """The plan in which these rows take the place of the calibration rows of an earlier one."""
-    request.refuse_without_guarantee(rows.groups is not None, rows.likelihood_ratio is not None)
+    request.refuse_without_guarantee(rows, rows.likelihood_ratio is not None)
     order = shuffle(rows, None)
     sizes = _stratum_sizes(rows, order, 0)
     request.require_size(order.n_units, sizes)
@@ -157,6 +157,7 @@ def plan_of_new_rows(plan: SplitPlan, request: SplitRequest, rows: Dataset) -> S
         recalibrated=True,
         n_copies=rows.n_copies,
         unseen_share=request.unseen_share,
+        aim=_knowing_subgroups(request, rows, order.rows).aim,
     )
 
 
@@ -180,6 +181,15 @@ def _allowing_for_shift(
     for_heaviest = min(ceil(2 * needed * ratios.max() / ratios.mean()), problem.most_calibration)
     least = max(problem.least_calibration, for_heaviest)
     return replace(problem, efficiency=effective_size(ratios) / len(ratios), least_calibration=least)
+
+
+def _knowing_subgroups(request: SplitRequest, data: Dataset, calibrating: IntArray) -> SplitRequest:
+    if data.subgroups is None:
+        return request
+    needed = least_calibration_size(request.levels, request.lower_tail_share)
+    return replace(
+        request, aim=replace(request.aim, subgroups=data.subgroups.take(calibrating).sizes(needed))
+    )
 
 
 def _choose(request: SplitRequest, problem: SplitProblem) -> SplitChoice:

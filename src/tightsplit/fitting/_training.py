@@ -33,7 +33,15 @@ from ._copies import parts_of, seeded_copy
 from ._dataset import Dataset
 
 _SEARCHES = (GridSearchCV, RandomizedSearchCV)
-_OWN_KEYWORDS = ("prediction", "probabilities", "strata", "groups", "likelihood_ratio", "sample_weight")
+_OWN_KEYWORDS = (
+    "prediction",
+    "probabilities",
+    "strata",
+    "groups",
+    "subgroups",
+    "likelihood_ratio",
+    "sample_weight",
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -85,13 +85,24 @@ class FunctionModel:
         return self.function(X)
 
 
+@saved_as("EachTarget", "models")
+@dataclass(frozen=True, eq=False)
+class EachTarget:
+    """A fitted model for each of several targets."""
+
+    models: list[Any]
+
+    def predict(self, X: Rows) -> NDArray[Any]:
+        return np.column_stack([np.ravel(model.predict(X)) for model in self.models])
+
+
 @saved_as("ColumnOutputs", "names classes")
 @dataclass(frozen=True)
 class ColumnOutputs:
     """The function whose outputs another system has written into a table's columns.
 
     Attributes:
-        names: The one column of predictions, or the columns of probabilities.
+        names: The column of predictions of each target, or the columns of probabilities.
         classes: The class of each of those; with a single column, then the one other class.
     """
 
@@ -101,7 +112,7 @@ class ColumnOutputs:
     def __call__(self, X: Rows) -> Any:
         values = as_frame(X)[self.names].to_numpy(dtype=np.float64)
         if self.classes is None:
-            return values[:, 0]
+            return values if len(self.names) > 1 else values[:, 0]
         return pd.DataFrame(
             values if len(self.names) > 1 else np.hstack([values, 1 - values]), columns=self.classes
         )

@@ -8,14 +8,15 @@
 3. Every whole n2 that is still open is priced with its exact rank.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import lcm
 
 import numpy as np
 
 from ..core._arrays import FloatArray, IntArray
-from ..core._ranks import least_calibration_size, tail_levels
+from ..core._certain import sizes_that_allow
+from ..core._ranks import conformal_rank, interval_ranks, least_calibration_size, tail_levels
 from ..core._state import saved_as
 from ._evidence import STEEPEST_DECAY, TYPICAL_DECAY, Evidence, decay_to_come, typical_tail_slope
 from ._penalty import mean_over_strata, tail_excess
@@ -48,18 +49,48 @@ class LengthPlanner:
             reach = min(block + block // 2, n - int(_ROOM_TO_GROW * _best(problem, stages)[0]))
             if reach - block >= block / 5:
                 stages += _pilots(problem, [block // 4, block // 2, block], reach)
-        size, curve = _best(problem, stages, decay_to_come(stages, problem.headroom))
+        added_decay = decay_to_come(stages, problem.headroom)
+        size, curve = _best(problem, stages, added_decay)
         if not stages:
-            reason = "No pilot could be fitted, so this is the best split for a typical model."
+            reason = (
+                "The model could not be tried on part of the rows, so this is the best split for a typical "
+                "model."
+            )
             return SplitChoice(size, reason)
-        reason = "More training rows would gain less than the smaller calibration set would cost."
+        reason = (
+            "Moving rows either way would widen the answers: the model would be worse, or its errors less "
+            "well known."
+        )
         if size == problem.least_calibration:
             reason = "The level, the strata or your settings need this many calibration rows."
         elif size > 0.9 * problem.most_calibration:
             reason = (
-                "The model gains little from more rows, so calibration gets about all that no pilot read."
+                "The model would gain little from more training rows, so many are used to measure its errors."
             )
-        return SplitChoice(size, reason, curve)
+        return SplitChoice(size, reason, curve, _gain_from_doubling(problem, stages, size, added_decay))
+
+
+def _gain_from_doubling(
+    problem: SplitProblem, stages: list[Evidence], size: int, added_decay: float
+) -> float | None:
+    """Both parts double, and the model's gain is that of the learning curve half way there."""
+    level, n, pooled = problem.levels[0], problem.n_units, replace(problem, strata=None)
+    now, then = _calibration_factor(pooled, stages, level, np.array([size, 2 * size + 1]))
+    if not np.isfinite(now):
+        return None
+    return max(1 - float(then / now) * 2 ** -_decay(stages, level, int(n * 2**0.5), added_decay), 0.0)
+
+
+def _decay(stages: list[Evidence], level: Fraction, n: int, added_decay: float) -> float:
+    if not stages:
+        return TYPICAL_DECAY
+    first, last = (stage.decay(float(level), n) for stage in (stages[0], stages[-1]))
+    return float(
+        min(
+            first ** (1 - _WEIGHT_OF_LATER_PILOTS) * last**_WEIGHT_OF_LATER_PILOTS + added_decay,
+            STEEPEST_DECAY,
+        )
+    )
 
 
 def _pilots(problem: SplitProblem, sizes: list[int], reach: int) -> list[Evidence]:
@@ -101,10 +132,12 @@ def _candidates(problem: SplitProblem) -> IntArray:
     ends = [end for level in problem.levels for end in tail_levels(level, problem.lower_tail_share)]
     period = lcm(*(end.denominator for end in ends))
     period = period if period <= _EVERY_SIZE_UP_TO else 1
-    troughs = (
-        np.geomspace(_EVERY_SIZE_UP_TO, max(n, _EVERY_SIZE_UP_TO), 400).astype(np.int64) // period * period
-        - 1
-    )
+    large = np.geomspace(_EVERY_SIZE_UP_TO, max(n, _EVERY_SIZE_UP_TO), 400).astype(np.int64)
+    troughs = large // period * period - 1
+    if problem.certainty is not None:
+        level = max(problem.levels)
+        misses = np.unique(large + 1 - conformal_rank(large, level, problem.certainty))
+        troughs = sizes_that_allow(np.maximum(misses, 1), float(level), problem.certainty)
     named = [n - n // 2, n - 4 * n // 5, problem.least_calibration]
     sizes = np.unique(np.concatenate([np.arange(_EVERY_SIZE_UP_TO), troughs, named]))
     return np.asarray(sizes[(sizes >= 1) & (sizes <= max(0.9 * n, problem.least_calibration)) & (sizes < n)])
@@ -114,25 +147,30 @@ def _relative_length(
     problem: SplitProblem, stages: list[Evidence], level: Fraction, sizes: IntArray, added_decay: float
 ) -> FloatArray:
     """The predicted length at each size, as a multiple of the largest pilot's."""
-    n, share = problem.n_units, problem.lower_tail_share
-    decay, anchor = TYPICAL_DECAY, n
-    if stages:
-        first, last = (stage.decay(float(level), n) for stage in (stages[0], stages[-1]))
-        decay = first ** (1 - _WEIGHT_OF_LATER_PILOTS) * last**_WEIGHT_OF_LATER_PILOTS
-        decay = min(decay + added_decay, STEEPEST_DECAY)
-        anchor = stages[-1].sizes[-1]
+    n = problem.n_units
+    anchor = stages[-1].sizes[-1] if stages else n
+    learning = ((n - sizes) / anchor) ** -_decay(stages, level, n, added_decay)
+    return np.asarray(learning * _calibration_factor(problem, stages, level, sizes))
 
-    counts = sizes if problem.strata is None else np.arange(np.bincount(problem.strata + 1).max() + 1)
-    effective = np.maximum(
-        counts * problem.efficiency, np.minimum(counts, least_calibration_size(level, share))
-    )
+
+def _calibration_factor(
+    problem: SplitProblem, stages: list[Evidence], level: Fraction, sizes: IntArray
+) -> FloatArray:
+    """How many times longer intervals are at each size than with endless calibration rows."""
+    share = problem.lower_tail_share
+    strata, needed = problem.strata_at(level), least_calibration_size(level, share, problem.certainty)
+    counts = sizes if strata is None else np.arange(np.bincount(strata + 1).max() + 1)
+    effective = np.maximum(counts * problem.efficiency, np.minimum(counts, needed)).astype(np.int64)
+    lower, upper = interval_ranks(effective, level, share, problem.certainty)
     penalties = []
-    for end in (end for end in tail_levels(level, share) if end < 1):
+    for end, misses in zip(tail_levels(level, share), (lower, effective + 1 - upper), strict=True):
+        if end == 1:
+            continue
         # One end of a signed interval lies about where the symmetric one with twice its misses does.
         like = float(end) if share is None else max(2 * float(end) - 1, 0.5)
         slope = np.mean([stage.tail_slope(like) for stage in stages] or [typical_tail_slope(like)])
-        penalties.append(slope * tail_excess(effective.astype(np.int64), end, _TAIL_INDEX))
+        penalties.append(slope * tail_excess(effective, misses, end, _TAIL_INDEX))
     penalty = np.mean(penalties, axis=0)
-    if problem.strata is not None:
-        penalty = mean_over_strata(penalty, problem.strata)[sizes]
-    return np.asarray(((n - sizes) / anchor) ** -decay * (1 + penalty))
+    if strata is not None:
+        penalty = mean_over_strata(penalty, strata)[sizes]
+    return np.asarray(1 + penalty)

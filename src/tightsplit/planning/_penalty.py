@@ -16,14 +16,14 @@ from scipy.special import gammaln
 
 from ..core._arrays import FloatArray, IntArray
 from ..core._labels import order_by_code
-from ..core._ranks import conformal_rank
 
 
-def tail_excess(n_calibration: IntArray, level: Fraction, tail_index: float) -> FloatArray:
-    """E[(t^-ξ - 1)/ξ] at each size: how far the mean threshold lies beyond Q(level), in slopes."""
-    placements = n_calibration + 1
-    misses = placements - conformal_rank(n_calibration, level)
-    j = np.maximum(misses, 1)
+def tail_excess(n_calibration: IntArray, misses: IntArray, level: Fraction, tail_index: float) -> FloatArray:
+    """E[(t^-ξ - 1)/ξ] at each size: how far the mean threshold lies beyond Q(level), in slopes.
+
+    Of the n + 1 placements, `misses` lie beyond the threshold.
+    """
+    placements, j = n_calibration + 1, np.maximum(misses, 1)
     log_moment = (gammaln(j - tail_index) - gammaln(j)) - (
         gammaln(placements - tail_index) - gammaln(placements)
     )

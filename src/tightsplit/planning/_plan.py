@@ -4,14 +4,15 @@ from dataclasses import dataclass, field
 from math import floor, isfinite
 from typing import Any
 
-from .._errors import Setting
-from ..calibration._guarantee import SplitGuarantee
+from .._errors import Setting, listed
+from ..calibration._aim import ON_AVERAGE, Aim
+from ..calibration._risk import RiskGuarantee
+from ..calibration._split_guarantee import SplitGuarantee
 from ..calibration._step import Terms
 from ..columns._copies import copies_in_words
 from ..core._arrays import IntArray
 from ..core._levels import as_fraction
 from ..core._messages import number
-from ..core._ranks import least_calibration_size
 from ..core._state import saved_as
 from ._problem import LengthCurve, Pilot
 
@@ -23,7 +24,7 @@ _STRATA_SHOWN = 8
     "SplitPlan",
     "train_indices calibration_indices confidence_levels reason lower_tail_share curve pilots stratum_sizes "
     "group_counts weighted chronological frozen pretrained measure recalibrated n_copies "
-    "unseen_share",
+    "unseen_share aim gain_from_doubling",
 )
 @dataclass(frozen=True, eq=False)
 class SplitPlan:
@@ -45,11 +46,13 @@ class SplitPlan:
         chronological: Whether the rows were kept in the table's order.
         frozen: Whether the model was fitted beforehand, so that training rows only teach the shape.
         pretrained: Whether any part of the model or the shape was fitted beforehand.
-        measure: What was minimised: "interval length" or "set size".
+        measure: What was minimised: "interval length", "set size", or for decisions a share that is lost.
         recalibrated: Whether the calibration rows are those given to `recalibrate`. Their positions are then
             in that table, and those of the training rows in the one given to `fit`.
         n_copies: How many rows are copies of an earlier one. They neither train nor calibrate.
         unseen_share: The share of new rows that is expected to bring a class that has not been seen.
+        aim: What is to be promised besides the level on average.
+        gain_from_doubling: The share by which twice the rows are predicted to lower the `measure`, if known.
     """
 
     train_indices: IntArray = field(repr=False)
@@ -69,6 +72,8 @@ class SplitPlan:
     recalibrated: bool = False
     n_copies: int = 0
     unseen_share: float = 0.0
+    aim: Aim = field(default=ON_AVERAGE, repr=False)
+    gain_from_doubling: float | None = None
 
     @property
     def n_train(self) -> int:
@@ -122,13 +127,14 @@ class SplitPlan:
             self.pretrained,
             sets,
             self.unseen_share,
+            self.aim,
         )
 
     @property
     def promise(self) -> SplitGuarantee:
         """The `Guarantee` that calibrating on these rows gives."""
         sizes = [self.unit_counts[1]] if self.stratum_sizes is None else [n for _, n in self.stratum_sizes]
-        return SplitGuarantee(
+        return (SplitGuarantee if self.aim.demand is None else RiskGuarantee)(
             **vars(self.terms),
             sizes=tuple(sizes),
             stratified=self.stratum_sizes is not None,
@@ -160,9 +166,11 @@ class SplitPlan:
             "n_calibration": self.n_calibration,
             "n_copies": self.n_copies,
             "reason": self.reason,
+            "certainty": self.aim.certainty,
             "predicted_length": length if length is not None and isfinite(length) else None,
             "gain_over_50_50": self.gain_over(0.5),
             "gain_over_80_20": self.gain_over(0.8),
+            "gain_from_doubling": self.gain_from_doubling,
             "n_pilots": len(self.pilots),
             "rows_fitted": self.rows_fitted,
             "levels": [
@@ -186,19 +194,28 @@ class SplitPlan:
         notes = copies_in_words(self.n_copies)
         if failed := [pilot for pilot in self.pilots if pilot.error]:
             notes.append(
-                f"Planned without {len(failed)} of {len(self.pilots)} pilots, which the model could not fit "
-                f"or predict with (on {failed[-1].n_train:,} rows: {failed[-1].error})"
+                f"Planned without {len(failed)} of {len(self.pilots)} trial fits, which the model could not "
+                f"fit or predict with (on {failed[-1].n_train:,} rows: {failed[-1].error})"
             )
-        needed = least_calibration_size(self.confidence_levels, self.lower_tail_share)
-        if small := [repr(name) for name, size in self.stratum_sizes or [] if size < needed]:
-            more = f" and {len(small) - _STRATA_SHOWN:,} more" if len(small) > _STRATA_SHOWN else ""
+        promise, own_levels = self.promise, self.aim.stratum_levels or {}
+        needed = promise.needed(max(self.confidence_levels))
+        if self.stratum_sizes and (small := [self.stratum_sizes[code][0] for code in promise.short_strata()]):
+            wanted = (
+                max(needed, *(promise.needed(own_levels[name]) for name in small)) if own_levels else needed
+            )
+            pooling = (
+                ""
+                if own_levels or promise.sets or promise.certainty
+                else f" {Setting('subgroups')} pools rare values instead."
+            )
             notes.append(
-                f"Too few calibration rows ({needed:,} needed) in: {', '.join(small[:_STRATA_SHOWN])}{more}."
+                f"Too few calibration rows ({wanted:,} needed) in: {listed(small, _STRATA_SHOWN)}.{pooling}"
             )
         few = self.n_rows < 4 * _FEW_CALIBRATION_MISSES * (needed + 1)
         if (
             few
-            and self.promise.follows_beta_law
+            and promise.follows_beta_law
+            and self.aim == ON_AVERAGE
             and not (self.frozen or self.recalibrated)
             and self.measure == "interval length"
         ):
@@ -207,6 +224,11 @@ class SplitPlan:
                 "for both jobs."
             )
         return notes
+
+    @property
+    def training_job(self) -> str:
+        """What the training rows do, as a verb."""
+        return "train" if not self.frozen else "choose thresholds" if self.aim.demand else "learn the shape"
 
     def division(self) -> str:
         """How the rows are divided, in one sentence."""
@@ -218,7 +240,7 @@ class SplitPlan:
             return f"Calibrate on {calibrate} newly labelled rows."
         if not self.n_train:
             return f"Calibrate on all {calibrate} rows."
-        return f"{'Learn the shape' if self.frozen else 'Train'} on {train} and calibrate on {calibrate}."
+        return f"{self.training_job.capitalize()} on {train} and calibrate on {calibrate}."
 
     def summary(self) -> str:
         """The plan in words."""
@@ -231,7 +253,7 @@ class SplitPlan:
             length = number(self.curve.at(self.unit_counts[1]))
             lines.append(f"Predicted {measure}: {length} ({', '.join(gains)}).")
         if self.pilots:
-            lines.append(f"Choosing took {len(self.pilots)} pilot fits on {self.rows_fitted:,} rows in all.")
+            lines.append(f"Choosing took {len(self.pilots)} trial fits on {self.rows_fitted:,} rows in all.")
         return "\n".join([*lines, *self.guarantee(), *self.notes()])
 
     def __str__(self) -> str:

@@ -51,11 +51,13 @@ class SplitChoice:
         n_calibration: How many units calibrate.
         reason: Why, as a sentence for the summary.
         curve: The predicted lengths behind the choice, if there are any.
+        gain_from_doubling: The share by which twice the rows are predicted to shorten them.
     """
 
     n_calibration: int
     reason: str
     curve: LengthCurve | None = None
+    gain_from_doubling: float | None = None
 
 
 @dataclass(eq=False)
@@ -69,10 +71,13 @@ class SplitProblem:
         least_calibration: No choice may be smaller. It allows for the levels, the user's wishes and strata.
         runner: Runs pilots. Call it through `run_pilots`.
         strata: Each unit's stratum in shuffled order, -1 where the stratum is too small to serve.
-        efficiency: The effective calibration size as a share of the true one; below 1 with weights.
+        efficiency: The effective calibration size as a share of the true one; below 1 with weights or
+            subgroups.
         units_read: How far into the order anything has looked. These units stay in training.
         headroom: Gives the logarithm of how many times smaller a quick rival's errors are than those of the
             last pilot, on the same rows. It costs a fit.
+        certainty: As in `interval_ranks`, for each stratum's rank.
+        stratum_levels: The level of each stratum's code, if they have their own.
     """
 
     n_units: int
@@ -84,6 +89,14 @@ class SplitProblem:
     efficiency: float = 1.0
     units_read: int = 0
     headroom: Callable[[], float] = float
+    certainty: float | None = None
+    stratum_levels: FloatArray | None = None
+
+    def strata_at(self, level: Fraction) -> IntArray | None:
+        """`strata`, with -1 also for those that have another level."""
+        if self.strata is None or self.stratum_levels is None:
+            return self.strata
+        return np.where(self.stratum_levels[self.strata] == float(level), self.strata, -1)
 
     @property
     def pilot_block(self) -> int:

@@ -6,9 +6,10 @@ from typing import Any
 from ..audit import CoverageCheck, ModelAudit
 from ..core._messages import percent
 from ..core._rows import Rows
+from ..overview._rows import LabelledRows
 from ._coverage import plot_bands
 from ._page import Fact, Page, Plot, Section
-from ._rows_section import LabelledRows, rows_section
+from ._rows_section import rows_sections
 
 _MOST_TABLE_ROWS = 60
 
@@ -20,6 +21,7 @@ def audit_page(
     y: Any = None,
     *,
     strata: Any = None,
+    subgroups: Any = None,
     likelihood_ratio: Any = None,
     prediction: Any = None,
     probabilities: Any = None,
@@ -36,6 +38,7 @@ def audit_page(
         X: The labelled rows, which the model has never seen.
         y: Their targets.
         strata: Their strata, if the model has strata.
+        subgroups: Likewise their subgroups.
         likelihood_ratio: Their likelihood ratios, if `fit` was given any.
         prediction: Their predictions, if there is no model. X may then be None.
         probabilities: Likewise, for classes.
@@ -53,6 +56,9 @@ def audit_page(
             facts.append(Fact(f"{band.coverage:.1%}", meaning))
         points.insert(0, ("The labelled rows", " ".join([_finding(check), *check.notes])))
         sections.append(_bands_section(check))
+    if (decisions := audit.decisions) is not None:
+        points = [("The labelled rows", " ".join([str(decisions), *audit.notes[1:]]))]
+        facts = [Fact(f"{decisions.measured()[0]:.1%}", decisions.demand.metric)] * bool(decisions.n_judged)
     if audit.counts:
         held = sum(count.verdict != "short" for count in audit.counts)
         facts.append(Fact(f"{held:,} of {len(audit.counts):,}", "placement counts hold"))
@@ -63,12 +69,14 @@ def audit_page(
             y,
             by,
             strata=strata,
+            subgroups=subgroups,
             likelihood_ratio=likelihood_ratio,
             prediction=prediction,
             probabilities=probabilities,
         )
         name = target or str(getattr(y, "name", None) or "target")
-        sections.append(rows_section(model, rows, name, unseen=True)[0])
+        pictures, evidence = rows_sections(model, rows, name, unseen=True)
+        sections += [pictures, *evidence]
     points.append(("Worth knowing", "\n".join(notes)))
     short = check is not None and any(band.falls_short for band in check.bands if band.segment is None)
     return Page(title, audit.headline(), facts, points, sections, alarming=not audit.passed or short)

@@ -11,7 +11,20 @@ from ..core._levels import as_levels
 from ..core._messages import number, percent
 from ..core._ranks import conformal_rank, covered_placements
 from ..planning._plan import SplitPlan
-from ._style import BLUE, GREY, INK, PALE_BLUE, RED, legend, name_rows, percent_tick, say_instead, styled
+from ._style import (
+    AS_TEXT,
+    BLUE,
+    GREY,
+    INK,
+    PALE_BLUE,
+    RED,
+    legend,
+    name_rows,
+    percent_tick,
+    say_instead,
+    short,
+    styled,
+)
 
 _USUAL_SPLITS = ((0.5, "50/50", "s"), (0.8, "80/20", "D"))
 
@@ -25,7 +38,7 @@ def plot_plan(plan: SplitPlan, *, ax: Axes | None = None) -> Axes:
         return _plot_division(plan, ax)
     (n_train, n_calibration), curve = plan.unit_counts, plan.curve
     n_units, units = n_train + n_calibration, "groups" if plan.group_counts else "rows"
-    ax = styled(ax, f"Predicted {plan.measure} at each split", f"Share of the {units} that train")
+    ax = styled(ax, f"Predicted {short(plan.measure)}, by split", f"Share of the {units} that train")
     shares, chosen = 1 - curve.n_calibration / n_units, curve.at(n_calibration)
     # Ranks are whole numbers, so the curve is a saw. The bold line joins the tips of its teeth.
     length = curve.length
@@ -55,7 +68,7 @@ def plot_plan(plan: SplitPlan, *, ax: Axes | None = None) -> Axes:
     span = max(2.2 * (max(marked) - least), 0.06 * least)
     ax.set_ylim(least - 0.1 * span, least + span)
     ax.set_xlim(max(0.0, min(0.2, n_train / n_units - 0.1)), 1.01)
-    ax.set_ylabel(f"Mean {plan.measure}")
+    ax.set_ylabel(f"Mean {short(plan.measure)}", **AS_TEXT)
     ax.xaxis.set_major_formatter(percent_tick)
     legend(ax, "upper center")
     return ax
@@ -63,8 +76,7 @@ def plot_plan(plan: SplitPlan, *, ax: Axes | None = None) -> Axes:
 
 def _plot_division(plan: SplitPlan, ax: Axes | None) -> Axes:
     ax = styled(ax, "How the rows are divided", "Rows", height=2.0)
-    job = "learn the shape" if plan.frozen else "train"
-    ax.barh(0, plan.n_train, 0.8, color=PALE_BLUE, label=f"{plan.n_train:,} {job}")
+    ax.barh(0, plan.n_train, 0.8, color=PALE_BLUE, label=f"{plan.n_train:,} {plan.training_job}")
     ax.barh(
         0, plan.n_calibration, 0.8, left=plan.n_train, color=BLUE, label=f"{plan.n_calibration:,} calibrate"
     )
@@ -124,7 +136,7 @@ def plot_coverage_law(
     spread, size = plan.coverage_range(level), plan.deciding_size(level)
     if spread is None:
         return say_instead(ax, "The law does not hold with groups, shift or time order.")
-    hits = covered_placements(size, level, plan.lower_tail_share)
+    hits = covered_placements(size, level, plan.lower_tail_share, plan.promise.stratum_certainty)
     misses = size + 1 - hits
     if not hits or not misses:
         return say_instead(ax, f"There are too few calibration rows for {percent(level)}.")

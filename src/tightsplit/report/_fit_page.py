@@ -1,18 +1,22 @@
 """The page of a fitted model."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from ..core._levels import as_levels
-from ..core._messages import number, percent
+from .._errors import listed, quoted
 from ..core._rows import Rows
 from ..estimators._base import ConformalEstimator
+from ..estimators._multi_output import MultiOutputConformalRegressor
+from ..estimators._regressor import ConformalRegressor
+from ..estimators._risk_controlled import RiskControlledClassifier
+from ..overview._overview import Overview
+from ..overview._rows import LabelledRows, calibration_part
 from ._choices import plot_candidate_widths, plot_residuals
 from ._page import Fact, Page, Plot, Section
-from ._plan_page import LIMITS, guarantee_points, notes_point, plan_facts, plan_plots, split_points
-from ._rows_section import LabelledRows, rows_section
+from ._plan_page import LIMITS, guarantee_points, notes_point, plan_plots, split_points
+from ._rows_section import rows_sections
 
 # Learned shapes explain themselves, in their reason.
 _MEANINGS = {
@@ -32,6 +36,7 @@ def fit_page(
     *,
     unseen: bool = False,
     strata: Any = None,
+    subgroups: Any = None,
     likelihood_ratio: Any = None,
     prediction: Any = None,
     probabilities: Any = None,
@@ -40,15 +45,18 @@ def fit_page(
     title: str = "",
     notes: Sequence[str] = (),
 ) -> Page:
-    """A page that says what a fitted model promises, how it was made, and how it does on labelled rows.
+    """A page that says how good a fitted model is, what drives it and where not to trust it.
+
+    The method is folded below.
 
     Args:
-        model: A fitted `ConformalRegressor`, `CrossConformalRegressor` or `ConformalClassifier`.
+        model: A fitted estimator.
         X: The table that was last given to `fit` or `recalibrate`. Only its calibration rows are shown, and
             the page says so; CV+ has none. Without rows, the page shows no measured coverage.
         y: Their targets.
         unseen: Set it if X and y are instead rows that the model has never seen.
         strata: The rows' strata, if the model has strata.
+        subgroups: Likewise their subgroups.
         likelihood_ratio: Their likelihood ratios, if `fit` was given any.
         prediction: Their predictions, if there is no model. X may then be None.
         probabilities: Likewise, for classes.
@@ -57,90 +65,95 @@ def fit_page(
         title: The heading.
         notes: Further sentences for the reader, such as rows that were dropped.
     """
-    fitted = isinstance(model, ConformalEstimator) and model.__sklearn_is_fitted__()
-    if not fitted or model.guarantee_.method == "online":
-        raise ValueError(
-            f"fit_page takes a fitted split or cross-conformal model; this {type(model).__name__} is not."
-        )
-    plan, has_classes = model.plan_, model.task == "classification"
-    target = target or str(getattr(y, "name", None) or "")
-    if plan is None:
-        facts, points, sections = _cross_parts(model)
-    else:
-        facts, points = plan_facts(plan), [*split_points(plan), _shape_point(model), *guarantee_points(plan)]
-        facts[-1:-1] = _shape_facts(model)
-        split, *law = plan_plots(plan)
-        sections = [Section("How the model was made", plots=[split, *_shape_plots(model), *law])]
-
+    if not (isinstance(model, ConformalEstimator) and model.__sklearn_is_fitted__()):
+        raise ValueError(f"fit_page takes a fitted model; this {type(model).__name__} is not one.")
+    target, rows = target or str(getattr(y, "name", None) or ""), None
     if X is not None or y is not None:
-        rows = LabelledRows.checked(
-            X,
-            y,
-            by,
-            strata=strata,
-            likelihood_ratio=likelihood_ratio,
-            prediction=prediction,
-            probabilities=probabilities,
+        given = {"strata": strata, "subgroups": subgroups, "likelihood_ratio": likelihood_ratio}
+        rows = LabelledRows.checked(X, y, by, prediction=prediction, probabilities=probabilities, **given)
+        rows = rows if unseen else calibration_part(model, rows)
+    page = _first_screen(model, rows, target, notes, unseen=unseen)
+    inner = getattr(model, "regressor_", model)
+    sections = [_cross_section(model) if model.plan_ is None else _method_section(model, inner)]
+    if rows is not None and len(rows.numbers) and (unseen or model.plan_ is not None):
+        rows = rows if inner is model else rows.without("strata")
+        pictures, evidence = rows_sections(inner, rows, target or "target", unseen=unseen)
+        sections = [pictures, *sections, *(replace(each, folded=True) for each in evidence)]
+    return replace(page, title=title or page.title, sections=sections)
+
+
+def first_screen(model: Any) -> Page:
+    """The top of that page alone, from the rows that the model holds in memory."""
+    inner = getattr(model, "regressor_", model)
+    return _first_screen(model, LabelledRows.kept_by(inner), inner._shown.target, (), unseen=False)
+
+
+def _first_screen(
+    model: Any, rows: LabelledRows | None, target: str, notes: Sequence[str], *, unseen: bool
+) -> Page:
+    overview, guarantee = Overview.of(model, rows, target, unseen=unseen), model.guarantee_
+    answers = [each for each in (overview.quality, overview.size) if each is not None]
+    facts = [Fact(each.figure, each.meaning) for each in answers if each.meaning]
+    questions = ("How good is it?", overview.size_question)
+    found = [*overview.doubts, *overview.weak_spots, *_caveats(model), *notes]
+    points = [
+        *zip(questions, (each.sentence for each in answers), strict=False),
+        ("For example", "\n".join(overview.examples)),
+        ("What drives it?", "\n".join(overview.drivers)),
+        ("Where not to trust it", "\n".join(dict.fromkeys(found))),
+        ("Would more rows help?", overview.more_rows),
+        (
+            "What is missing?",
+            "" if answers else "Its errors, widths and examples need labelled rows: pass them to fit_page.",
+        ),
+    ]
+    what = {"regression": "Prediction intervals", "classification": "Prediction sets"}[model.task]
+    what = "Decisions" if guarantee.method == "risk" else what
+    alarming = not guarantee.is_finite(max(model.levels))
+    return Page(f"{what} for {target}" if target else what, overview.promise, facts, points, [], alarming)
+
+
+def _caveats(model: Any) -> list[str]:
+    """What limits the promise, in the reader's terms. The method has the rest."""
+    plan, lines = model.plan_, []
+    if plan is not None and plan.pretrained:
+        lines.append("All of this holds only if the model had never seen these rows.")
+    if plan is not None and plan.stratum_sizes and (short := plan.promise.short_strata()):
+        lines.append(
+            "There are too few rows to say anything of "
+            f"{listed([plan.stratum_sizes[code][0] for code in short], 5)}."
         )
-        if not unseen and len(rows.y) != (n_fitted := _n_rows_given(model)):
-            raise ValueError(
-                f"The model was last fitted or recalibrated on {n_fitted:,} rows, and these are "
-                f"{len(rows.y):,}. If it has never seen them, pass unseen=True."
+    if model.allowances_ is not None and model.allowances_.familiar.date is not None:
+        date = quoted(model.inputs_.name_of(model.allowances_.familiar.date))
+        lines.append(f"Nothing is promised for rows with a later {date}.")
+    return [*lines, "Rows unlike these, such as those of a new market or season, can be missed more often."]
+
+
+def _method_section(model: Any, inner: Any) -> Section:
+    plan = model.plan_
+    points = [
+        *split_points(plan),
+        *_shape_points(inner),
+        *guarantee_points(plan, model.guarantee_),
+        notes_point(plan, model.remarks()),
+    ]
+    split, *law = plan_plots(plan)
+    return Section("How it was made", plots=[split, *_shape_plots(inner), *law], points=points, folded=True)
+
+
+def _shape_points(model: Any) -> list[tuple[str, str]]:
+    if isinstance(model, RiskControlledClassifier):
+        return []
+    if isinstance(model, MultiOutputConformalRegressor):
+        shapes = Counter(each.interval_shape_ for each in model.regressors_)
+        return [
+            (
+                "The shapes",
+                "Each target has its own: "
+                + ", ".join(f"{count:,} {name}" for name, count in shapes.items())
+                + ".",
             )
-        if unseen or (plan and plan.n_calibration):
-            shown = rows if unseen or plan is None else rows.take(plan.calibration_indices)
-            section, size = rows_section(model, shown, target or "target", unseen=unseen)
-            sections.append(section)
-            if np.isfinite(size):
-                level = percent(as_levels(model.confidence_level)[0])
-                facts.insert(
-                    0, Fact(number(size), f"mean {'set size' if has_classes else 'width'} at {level}")
-                )
-
-    what = "Prediction sets" if has_classes else "Prediction intervals"
-    title = title or (f"{what} for {target}" if target else what)
-    alarming = not model.guarantee_.is_finite(max(model.levels))
-    return Page(
-        title,
-        _answer(model, alarming),
-        facts,
-        [*points, notes_point(plan, [*model.remarks(), *notes])],
-        sections,
-        alarming,
-    )
-
-
-def _n_rows_given(model: Any) -> int:
-    if model.plan_ is None:
-        return len(model.row_folds_)
-    plan = model.plan_
-    return int((plan.n_calibration if plan.recalibrated else plan.n_rows) + plan.n_copies)
-
-
-def _answer(model: Any, unbounded: bool) -> str:
-    plan = model.plan_
-    things, truth = ("sets", "class") if model.task == "classification" else ("intervals", "value")
-    levels = [percent(level) for level in as_levels(model.confidence_level)]
-    share = levels[0] if len(levels) == 1 else f"{', '.join(levels[:-1])} and {levels[-1]}"
-    if unbounded:
-        outcome = "rule no class out" if truth == "class" else "are infinite"
-        highest = percent(max(as_levels(model.confidence_level)))
-        return f"There are too few rows to calibrate: at {highest} the {things} {outcome}."
-    if plan is None:
-        return f"These intervals usually hold the true value for about {share} of new rows like these."
-    if plan.chronological:
-        return f"These {things} aim to hold the true {truth} for {share} of later rows, with no guarantee."
-    if (net := plan.promise.net_level(level := max(model.levels))) < level:
-        return (
-            f"Many new rows will bring a class never seen, so these sets hold only about {net:.0%} of them."
-        )
-    if plan.weighted:
-        return f"On average, these {things} hold the true {truth} for about {share} of the shifted rows."
-    whom = "the rows of new groups" if plan.group_counts else "new rows like these"
-    return f"On average, these {things} hold the true {truth} for at least {share} of {whom}."
-
-
-def _shape_point(model: Any) -> tuple[str, str]:
+        ]
     if model.task == "regression":
         topic, name, more = "The shape", model.interval_shape_, model.shape_.reason
         shown = name.replace("_", " ").capitalize()
@@ -148,31 +161,30 @@ def _shape_point(model: Any) -> tuple[str, str]:
         topic, name = "The sets", model.conformity_score_
         shown, more = name.upper(), "Each class is a stratum." if model.per_class_ else ""
     meaning = f": {_MEANINGS[name]}" if name in _MEANINGS else ""
-    return topic, f"{shown}{meaning}. {more}".strip()
-
-
-def _shape_facts(model: Any) -> list[Fact]:
-    widths = model.shape_.candidate_widths if model.task == "regression" else {}
-    if "absolute" not in widths or not widths.get(model.interval_shape_, np.inf) < widths["absolute"]:
-        return []
-    gain = 1 - widths[model.interval_shape_] / widths["absolute"]
-    return [Fact(f"{gain:.0%} shorter", "estimated, against one width for all")]
+    return [(topic, f"{shown}{meaning}. {more}".strip())]
 
 
 def _shape_plots(model: Any) -> list[Plot]:
-    if model.task != "regression" or len(model.shape_.candidate_widths) < 2:
+    if not isinstance(model, ConformalRegressor) or len(model.shape_.candidate_widths) < 2:
         return []
-    return [Plot(plot_candidate_widths(model), "The shape was chosen without reading any calibration row.")]
-
-
-def _cross_parts(model: Any) -> tuple[list[Fact], list[tuple[str, str]], list[Section]]:
-    method, promises = model.summary().splitlines()[0], model.guarantee_.sentences()
-    level = as_levels(model.confidence_level)[0]
-    facts = [
-        Fact(f"{model.n_rows_:,}", "rows, which both train and calibrate"),
-        Fact(f"{len(model.estimators_):,}", "models behind each interval"),
-        Fact(model.guarantee_.least_in_words(), f"coverage guaranteed on average at {percent(level)}"),
+    return [
+        Plot(
+            plot_candidate_widths(model),
+            "These means were estimated on training rows, only to choose the shape, so they differ from "
+            "the typical width above.",
+        )
     ]
-    points = [("The method", method), ("The guarantee", " ".join(promises)), ("Its limits", LIMITS)]
+
+
+def _cross_section(model: Any) -> Section:
+    method, promises = model.summary().splitlines()[0], model.guarantee_.sentences()
+    points = [
+        ("The method", method),
+        ("The guarantee", " ".join(promises)),
+        ("Its limits", LIMITS),
+        notes_point(None, model.remarks()),
+    ]
     caption = "Every row helped to set the intervals, so only new rows can measure their coverage."
-    return facts, points, [Section("How the model was made", plots=[Plot(plot_residuals(model), caption)])]
+    return Section(
+        "How it was made", plots=[Plot(plot_residuals(model), caption)], points=points, folded=True
+    )

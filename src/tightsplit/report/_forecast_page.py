@@ -1,6 +1,6 @@
 """The page of a panel's forecasts: fans, and the coverage by horizon and by series."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from ..core._messages import percent
+from ..overview._words import rounded
 from ..streams._forecasts import ForecastIntervals
 from ._page import Fact, Page, Plot, Section
 from ._style import (
@@ -25,6 +26,7 @@ from ._style import (
     styled,
 )
 
+_EXAMPLES = 3
 _MOST_FANS = 4
 _MOST_SERIES = 15
 _MOST_HORIZONS = 24
@@ -117,8 +119,9 @@ def forecast_page(intervals: ForecastIntervals, *, notes: Sequence[str] = ()) ->
             plots=[Plot(plot_fan(intervals, each), caption) for each in largest],
         ),
         Section("How often the intervals held", plots=coverage),
+        Section("How it was made", points=[("The guarantee", "\n".join(summary[1:]))], folded=True),
     ]
-    points = [("The forecasts", "\n".join([summary[0], *notes])), ("The guarantee", "\n".join(summary[1:]))]
+    points = [("The forecasts", summary[0]), *_questions(recent, series, level, notes)]
     return Page(
         f"Intervals on forecasts of {intervals.target}",
         answer,
@@ -127,6 +130,56 @@ def forecast_page(intervals: ForecastIntervals, *, notes: Sequence[str] = ()) ->
         sections,
         share < level - _WELL_BELOW,
     )
+
+
+def _questions(
+    recent: pd.DataFrame, series: pd.DataFrame, level: float, notes: Sequence[str]
+) -> Iterator[tuple[str, str]]:
+    """What a planner asks first, from the recent forecasts."""
+    known, bounded = recent.dropna(subset="actual"), recent[np.isfinite(recent.upper - recent.lower)]
+    if len(known):
+        medians = known.actual.groupby(known.series.to_numpy(), dropna=False).transform("median")
+        error, guess = (
+            rounded(each, each)
+            for each in ((known.actual - centre).abs().mean() for centre in (known.forecast, medians))
+        )
+        yield (
+            "How good are they?",
+            f"Recent forecasts were off by {error} on average; each series' median, known only in "
+            f"hindsight, by {guess}.",
+        )
+    if len(bounded):
+        width = (bounded.upper - bounded.lower).median()
+        yield (
+            "How wide are they?",
+            f"A typical {percent(level)} interval has a width of {rounded(width, width)}, from its lower "
+            "end to its upper.",
+        )
+        latest = (
+            bounded[bounded.cutoff == bounded.cutoff.max()]
+            .sort_values("time", kind="stable")
+            .drop_duplicates("series")
+        )
+        yield "For example", "\n".join(map(_example, latest.nlargest(_EXAMPLES, "forecast").itertuples()))
+    weak = series[series.coverage < level - _WELL_BELOW].head(_EXAMPLES) if len(series) > 1 else series[:0]
+    lines = [
+        f"In {row.Index}, only {row.covered:,} of {row.n_rows:,} intervals held the actual."
+        for row in weak.itertuples()
+    ]
+    yield (
+        "Where not to trust it",
+        "\n".join([*lines, "The promise is for the long run, and not for one series or one period.", *notes]),
+    )
+
+
+def _example(row: Any) -> str:
+    forecast, lower, upper = (
+        rounded(each, row.upper - row.lower) for each in (row.forecast, row.lower, row.upper)
+    )
+    where = ", ".join(
+        str(each).removesuffix(" 00:00:00") for each in (row.series, row.time) if each is not None
+    )
+    return f"{where}: forecast {forecast}, likely between {lower} and {upper}."
 
 
 def _plot_shares(table: pd.DataFrame, level: float, title: str) -> Axes:

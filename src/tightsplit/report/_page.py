@@ -10,6 +10,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -35,13 +36,18 @@ class Plot(NamedTuple):
 
 @dataclass(frozen=True)
 class Section:
-    """Paragraphs, then a table whose first row is its header, then plots. A caution goes before them all."""
+    """Paragraphs, then a table whose first row is its header, then plots. A caution goes before them all.
+
+    Its `points` are pairs of a topic and its sentences. If it is `folded`, the reader opens it with a click.
+    """
 
     heading: str
     paragraphs: Sequence[str] = ()
     plots: Sequence[Plot] = ()
     table: Sequence[Sequence[object]] = ()
     caution: str = ""
+    points: Sequence[tuple[str, str]] = ()
+    folded: bool = False
 
 
 @dataclass(frozen=True, repr=False)
@@ -66,7 +72,7 @@ class Page:
 
     def to_html(self) -> str:
         """The whole page, plots included."""
-        environment = Environment(autoescape=True, undefined=StrictUndefined, finalize=plain)
+        environment = Environment(autoescape=True, undefined=StrictUndefined, finalize=_as_text)
         template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
         return template.render(page=self, image=_image, version=__version__)
 
@@ -81,7 +87,12 @@ class Page:
 
     def _repr_html_(self) -> str:
         page = html.escape(self.to_html())
-        return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:50em;border:0"></iframe>'
+        height = 50 if self.sections else 42
+        return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:{height}em;border:0"></iframe>'
+
+
+def _as_text(value: object) -> object:
+    return value if isinstance(value, Markup) else plain(value)  # a macro's output is escaped already
 
 
 def _image(axes: Axes) -> str:

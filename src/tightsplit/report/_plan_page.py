@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from ..core._messages import number, percent
+from ..calibration._guarantee import Guarantee
+from ..core._messages import percent
 from ..planning._plan import SplitPlan
 from ._choices import plot_coverage_law, plot_plan
 from ._page import Fact, Page, Plot, Section
@@ -21,7 +22,11 @@ def plan_page(plan: SplitPlan, *, title: str = "How to split the rows", notes: S
         title: The heading, such as the name of the table.
         notes: Further sentences for the reader, such as rows that were dropped.
     """
-    points = [*split_points(plan, with_sizes=False), *guarantee_points(plan), notes_point(plan, notes)]
+    points = [
+        *split_points(plan, with_sizes=False),
+        *guarantee_points(plan, plan.promise),
+        notes_point(plan, notes),
+    ]
     section = Section("The split, and the coverage that follows", plots=plan_plots(plan))
     alarming = not plan.promise.is_finite(max(plan.confidence_levels))
     return Page(title, plan.division(), plan_facts(plan), points, [section], alarming)
@@ -29,8 +34,7 @@ def plan_page(plan: SplitPlan, *, title: str = "How to split the rows", notes: S
 
 def plan_facts(plan: SplitPlan) -> list[Fact]:
     """The sizes, the gain and the range of coverage."""
-    job = "learn the shape" if plan.frozen else "train"
-    facts = [Fact(f"{plan.n_train:,} + {plan.n_calibration:,}", f"rows {job} + calibrate")]
+    facts = [Fact(f"{plan.n_train:,} + {plan.n_calibration:,}", f"rows {plan.training_job} + calibrate")]
     gain, level = plan.gain_over(0.5), plan.confidence_levels[0]
     if gain is not None and -1 < gain < 1:
         facts.append(Fact(f"{abs(gain):.1%} {_smaller(plan, gain)}", "predicted, against a 50/50 split"))
@@ -45,14 +49,14 @@ def split_points(plan: SplitPlan, *, with_sizes: bool = True) -> list[tuple[str,
     """The split and why, and what it gains."""
     split = f"{plan.division()} {plan.reason}" if with_sizes else plan.reason
     if plan.pilots:
-        split += f" Choosing took {len(plan.pilots)} pilot fits on {plan.rows_fitted:,} rows in all."
+        split += f" Choosing took {len(plan.pilots)} trial fits on {plan.rows_fitted:,} rows in all."
     return [("The split", split), ("The gain", _gains(plan))]
 
 
-def guarantee_points(plan: SplitPlan) -> list[tuple[str, str]]:
+def guarantee_points(plan: SplitPlan, guarantee: Guarantee) -> list[tuple[str, str]]:
     """What is promised, and what is not."""
     return [
-        ("The guarantee", " ".join(plan.guarantee())),
+        ("The guarantee", " ".join(guarantee.sentences())),
         ("Its limits", "" if plan.chronological else LIMITS),
     ]
 
@@ -65,8 +69,10 @@ def notes_point(plan: SplitPlan | None, notes: Sequence[str]) -> tuple[str, str]
 def plan_plots(plan: SplitPlan) -> list[Plot]:
     """The curve behind the split, and the Beta law where it holds."""
     caption = "Training rows improve the model, and calibration rows tighten the threshold."
-    if plan.curve is not None:
-        caption += " Rounding its rank makes the teeth."
+    if plan.curve is not None and plan.measure == "interval length":
+        caption += (
+            " The curve is for one width on all rows. It zigzags because only whole rows can be missed."
+        )
     plots = [Plot(plot_plan(plan), caption)]
     spread = plan.coverage_range()
     if spread and spread[0] < 1:
@@ -76,7 +82,7 @@ def plan_plots(plan: SplitPlan) -> list[Plot]:
 
 
 def _smaller(plan: SplitPlan, gain: float) -> str:
-    words = ("smaller", "larger") if plan.measure == "set size" else ("shorter", "longer")
+    words = ("shorter", "longer") if plan.measure == "interval length" else ("smaller", "larger")
     return words[gain < 0]
 
 
@@ -84,8 +90,6 @@ def _gains(plan: SplitPlan) -> str:
     length = plan.predicted_length
     if length is None or length == float("inf"):
         return ""
-    what = "set size" if plan.measure == "set size" else "length of a constant-width interval"
-    what += ", averaged over the levels," if len(plan.confidence_levels) > 1 else ""
     comparisons = []
     for share, name in ((0.5, "50/50"), (0.8, "80/20")):
         gain = plan.gain_over(share) or 0.0
@@ -94,4 +98,4 @@ def _gains(plan: SplitPlan) -> str:
             if gain == 1
             else f"{abs(gain):.1%} {_smaller(plan, gain)} than at {name}"
         )
-    return f"The predicted mean {what} is {number(length)}: {'; '.join(comparisons)}."
+    return f"The predicted {plan.measure}: {'; '.join(comparisons)}."

@@ -1,118 +1,106 @@
-"""What a model does on labelled rows, as a section of a page."""
+"""What a model does on labelled rows, as sections of a page."""
 
 import warnings
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .. import diagnostics, metrics
+from .. import diagnostics
 from ..audit import covered_rows
-from ..core._arrays import IntArray, require_length
+from ..core._arrays import BoolArray
 from ..core._calibration import InfiniteIntervalWarning
-from ..core._levels import as_levels
-from ..core._messages import number, percent
-from ..core._rows import as_rows, count_rows, no_features, take_rows
+from ..core._messages import percent
+from ..overview._rows import LabelledRows, Said
 from ._coverage import plot_coverage, plot_coverage_by_level, plot_intervals
+from ._decisions import plot_decisions
 from ._page import Plot, Section
 
 _MOST_ROWS = 20_000
+_MOST_TARGETS = 4
 _UNEVEN = " Red marks rows that are covered clearly less often than the level."
 
 
-@dataclass(frozen=True, eq=False)
-class LabelledRows:
-    """Rows with their targets, and whatever else has one value a row.
+def rows_sections(
+    model: Any, rows: LabelledRows, target: str, *, unseen: bool
+) -> tuple[Section, list[Section]]:
+    """A picture of the answers, and the evidence on coverage.
 
-    Attributes:
-        X: As the model takes them.
-        y: Their targets.
-        conditions: The keywords that the model needs beside X.
-        by: A feature by which to show coverage, or None.
+    Rows that are not `unseen` are the calibration rows, and the sections say so.
     """
-
-    X: Any
-    y: Any
-    conditions: dict[str, Any]
-    by: Any
-
-    @classmethod
-    def checked(cls, X: Any, y: Any, by: Any, **conditions: Any) -> "LabelledRows":
-        """Refuse columns of another length."""
-        given = {name: as_rows(values) for name, values in conditions.items() if values is not None}
-        if y is None or (X is None and not given.keys() & {"prediction", "probabilities"}):
-            raise ValueError("To show labelled rows, give both X and y.")
-        X = no_features(len(y)) if X is None else X
-        rows = cls(as_rows(X), as_rows(y), given, None if by is None else as_rows(by))
-        for name, values in {"y": y, "by": by, **given}.items():
-            if values is not None:
-                require_length(values, count_rows(rows.X), f"values of {name}")
-        return rows
-
-    def take(self, rows: IntArray) -> "LabelledRows":
-        """Some of the rows."""
-        conditions = {name: take_rows(values, rows) for name, values in self.conditions.items()}
-        by = None if self.by is None else take_rows(self.by, rows)
-        return LabelledRows(take_rows(self.X, rows), take_rows(self.y, rows), conditions, by)
-
-
-def rows_section(model: Any, rows: LabelledRows, target: str, *, unseen: bool) -> tuple[Section, float]:
-    """The section, and the rows' mean width or set size at the first level.
-
-    Rows that are not `unseen` are the calibration rows, and the section says so.
-    """
-    n_rows, paragraphs = len(rows.y), []
-    if n_rows > _MOST_ROWS:
-        rows = rows.take(np.random.default_rng(0).choice(n_rows, _MOST_ROWS, replace=False))
-        paragraphs.append(f"The figures here are from a random {_MOST_ROWS:,} of the rows.")
-    levels, has_classes = as_levels(model.confidence_level), model.task == "classification"
-    level, whose = float(levels[0]), "" if unseen else " on the calibration rows"
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", InfiniteIntervalWarning)  # the table shows them
-        covered = covered_rows(model, rows.X, rows.y, levels, **rows.conditions)
-        answers = model.regions(rows.X, levels, **rows.conditions)
-    if has_classes:
-        sizes = answers.sum(axis=1).mean(axis=0)
-        plots, tables = (
-            [],
-            [
-                diagnostics.coverage_by(covered[:, 0], np.ravel(rows.y).astype(str), name="true class"),
-                diagnostics.coverage_by(covered[:, 0], answers[:, :, 0].sum(axis=1), name="set size"),
+    n_rows, rows = len(rows.numbers), rows.sample(_MOST_ROWS)
+    said, whose = Said.of(model, rows.X, rows.conditions), "labelled" if unseen else "calibration"
+    if model.guarantee_.method == "risk":
+        plot = plot_decisions(model, said.centres, np.ravel(rows.y))
+        return Section(
+            "The threshold",
+            plots=[
+                Plot(plot, f"Other thresholds, on the {whose} rows. Only the chosen one has the guarantee.")
             ],
+        ), []
+    level, has_classes = model.levels[0], model.task == "classification"
+    with warnings.catch_warnings(action="ignore", category=InfiniteIntervalWarning):  # the table shows them
+        covered = covered_rows(model, rows.X, rows.y, None, **rows.conditions)
+    if has_classes:
+        features = {"true class": np.ravel(rows.y).astype(str), "set size": said.regions.sum(axis=1)}
+        tables, plots = (
+            [diagnostics.coverage_by(covered[:, 0], values, name=name) for name, values in features.items()],
+            [],
         )
     else:
-        sizes, bounds = metrics.mean_width(answers), answers[:, :, 0]
-        given = {name: rows.conditions[name] for name in rows.conditions.keys() & {"prediction"}}
-        prediction = model.predict(rows.X, **given)
-        caption = f"Each bar is a row's {percent(level)} interval, and each mark its true value{whose}."
-        plots = [Plot(plot_intervals(rows.y, bounds, prediction, target=target), caption)]
-        tables = [
-            diagnostics.coverage_by_prediction(rows.y, bounds, prediction),
-            diagnostics.coverage_by_width(rows.y, bounds),
+        y, names = (
+            np.reshape(np.asarray(rows.y), said.centres.shape),
+            getattr(model, "target_names_", [target]),
+        )
+        caption = (
+            f"Each bar is a row's {percent(level)} interval, and each mark its true value, on the {whose} "
+            "rows."
+        )
+        plots = [
+            Plot(
+                plot_intervals(y[:, at], said.regions[:, at], said.centres[:, at], target=str(name)), caption
+            )
+            for at, name in enumerate(names[:_MOST_TARGETS])
         ]
+        tables = []
+        if len(names) == 1:
+            bounds = said.regions[:, 0]
+            tables = [
+                diagnostics.coverage_by_prediction(y, bounds, said.centres),
+                diagnostics.coverage_by_width(y, bounds),
+            ]
     tables = [table for table in tables if len(table.labels) > 1]
     for values, name in ((rows.conditions.get("strata"), "stratum"), (rows.by, "")):
         if values is not None:
             tables.append(diagnostics.coverage_by(covered[:, 0], values, name=name))
-    caption = f"Measured on the {'labelled' if unseen else 'calibration'} rows."
-    for each in tables:
-        plots.append(Plot(plot_coverage(each, level), caption + _UNEVEN * bool((each.high < level).any())))
+    plots += [
+        Plot(
+            plot_coverage(each, level),
+            f"Measured on the {whose} rows." + _UNEVEN * bool((each.high < level).any()),
+        )
+        for each in tables
+    ]
     if unseen:
         curve = diagnostics.coverage_by_level(model, rows.X, rows.y, **rows.conditions)
         caption = "The range allows for the luck of these rows, and not for that of the calibration rows."
         plots.append(Plot(plot_coverage_by_level(curve), caption))
+    n_shown = max(2, 0 if has_classes else min(said.centres.shape[1], _MOST_TARGETS))
+    pictures = Section("The answers beside the truth", plots=plots[:n_shown])
+    return pictures, [_evidence(model, covered, n_rows, plots[n_shown:], unseen=unseen)]
 
-    table: list[list[object]] = [
-        ["Level", f"Covered{whose}", "Share", "Mean set size" if has_classes else "Mean width"]
-    ]
-    for asked, hits, size in zip(levels, covered.T, sizes, strict=True):
-        shown = number(size) if np.isfinite(size) else "infinite"
-        table.append([percent(asked), f"{hits.sum():,} of {len(hits):,}", f"{hits.mean():.1%}", shown])
+
+def _evidence(model: Any, covered: BoolArray, n_rows: int, plots: list[Plot], *, unseen: bool) -> Section:
+    paragraphs = [f"The figures here are from a random {_MOST_ROWS:,} of the rows."] * (n_rows > _MOST_ROWS)
+    aim = None if model.plan_ is None else model.plan_.aim
+    heading = "Covered" + " in all targets at once" * bool(aim and aim.n_targets > 1)
+    table: list[list[object]] = [["Level", heading, "Share"]]
+    for level, hits in zip(model.levels, covered.T, strict=True):
+        asked = "each class's own" if aim and aim.stratum_levels else percent(level)
+        table.append([asked, f"{hits.sum():,} of {len(hits):,}", f"{hits.mean():.1%}"])
     if unseen:
         paragraphs.append("These figures are fair only if the model has never seen these rows.")
-        return Section(f"On the {n_rows:,} labelled rows", paragraphs, plots, table), sizes[0]
+        return Section(f"Coverage on the {n_rows:,} labelled rows", paragraphs, plots, table)
     caution = (
         "These rows set the threshold, so their overall coverage is near the level by construction and "
         "proves nothing. They do show how evenly the misses fall. For a real test, audit new rows."
     )
-    return Section(f"On the {n_rows:,} calibration rows", paragraphs, plots, table, caution), sizes[0]
+    return Section(f"Coverage on the {n_rows:,} calibration rows", paragraphs, plots, table, caution)

@@ -86,4 +86,6 @@ def _errors(model: Any, X: Rows | None, y: Any, conditions: dict[str, Any]) -> d
 def _covered(model: Any, X: Rows | None, y: Any, conditions: dict[str, Any]) -> BoolArray:
     if model.task == "classification" and not np.isin(y, model.classes_).any():
         return np.zeros(len(y), dtype=bool)
-    return np.asarray(model.covers(X, y, model.levels[:1], **conditions)[:, 0])
+    return np.asarray(
+        model.covers(X, y, model.levels[:1] if len(model.levels) > 1 else None, **conditions)[:, 0]
+    )

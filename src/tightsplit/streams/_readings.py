@@ -13,6 +13,7 @@ from ..core._martingale import Pool
 from ..core._rows import Rows
 from ..core._state import saved_as
 from ..estimators._base import ConformalEstimator
+from ..estimators._multi_output import MultiOutputConformalRegressor
 from ._batch import Batch, census_of
 from ._fresh_rows import FreshRows
 from ._watches import ON_COLUMNS, ON_DIRECTIONS, ON_SIZES, Watch
@@ -34,6 +35,12 @@ def require_watchable(model: Any) -> None:
     if model.guarantee_.method == "online":
         raise ValueError(
             "An online model follows drift by itself, and its summary gives its coverage so far."
+        )
+    if isinstance(model, MultiOutputConformalRegressor):
+        raise ValueError("A monitor watches one target: in Python, give it one of the model's regressors_.")
+    if model.guarantee_.method == "risk":
+        raise ValueError(
+            "A monitor watches intervals and sets. To check decisions on new labels, audit them."
         )
     if model.guarantee_.grouped:
         raise ValueError(

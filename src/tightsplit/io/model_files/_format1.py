@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
+from ...calibration._aim import ON_AVERAGE
 from ...columns._description import InputColumns
 from ...columns._encoder import TableEncoder
 from ...columns._support import ANY_NUMBER
@@ -29,7 +30,7 @@ from ._format2 import schema_named
 from ._parts import rebuild_search_trees
 from ._probes import Probe
 
-_UNCHANGED = """APS Absolute Asymmetric Calibration ChronologicalPlanner Correction
+_UNCHANGED = """APS Absolute Asymmetric ChronologicalPlanner Correction
     FixedPlanner KernelFit LAC LengthCurve LengthPlanner NadarayaWatsonRegressor Pilot QuantileModels RAPS
     ReLUNetworkRegressor SubsamplePlanner"""
 _KINDS = {"number": "number", "time": "date", "text": "category"}
@@ -151,8 +152,10 @@ def _estimator_state(old: State) -> State:
     if "plan_" in old:
         scores, distribution = state.pop("calibration_"), state.pop("distribution_", None)
         calibrated = {"scores": scores, "guarantee": old["plan_"].promise, "distribution": distribution}
-        state["calibrated_"] = _today("Calibrated", calibrated | {"slack": state.pop("slack_", 0.0)})
-        state["trained_on_"] = None
+        state["calibrated_"] = _today(
+            "Calibrated", calibrated | {"slack": state.pop("slack_", 0.0), "outcomes": None}
+        )
+        state |= {"trained_on_": None, "certainty": None}
     return {key: state[key] for key in state.keys() - {"interval_shape_", "classes_", "conformity_score_"}}
 
 
@@ -174,6 +177,7 @@ _MIGRATIONS: dict[str, Callable[[State], Any]] = {
     },
     "AdaptiveCalibration": _adaptive,
     "CalendarParts": dict,
+    "Calibration": _adding("Calibration", certainty=None, subgroups=None),
     "ClassScorer": lambda old: _today(
         "ClassScorer", {key: old[key] for key in ("classes", "score", "seed")} | {"fixed_draw": None}
     ),
@@ -181,9 +185,17 @@ _MIGRATIONS: dict[str, Callable[[State], Any]] = {
     "Inputs": dict,
     "LearnedShape": _learned_shape,
     "LikelihoodRatio": _adding("LikelihoodRatio", largest_log_ratio=5.0),
-    "SplitPlan": _adding("SplitPlan", recalibrated=False, n_copies=0, unseen_share=0.0),
+    "SplitPlan": _adding(
+        "SplitPlan", recalibrated=False, n_copies=0, unseen_share=0.0, aim=ON_AVERAGE, gain_from_doubling=None
+    ),
     "ScoreDistribution": _adding(
-        "ScoreDistribution", support=ANY_NUMBER, offset=None, for_chances=None, piles=(None, None), plain=None
+        "ScoreDistribution",
+        support=ANY_NUMBER,
+        offset=None,
+        for_chances=None,
+        piles=(None, None),
+        plain=None,
+        subgroups=None,
     ),
     "SpreadForest": _adding("GrownForest"),
     "TidyTable": _encoder,

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,9 +20,11 @@ from ...core._arrays import FloatArray
 from ...core._levels import is_single_level
 from ...core._state import saved_as
 from ...estimators._base import ConformalEstimator
+from ...estimators._multi_output import MultiOutputConformalRegressor
 from ...fitting._parts import parts
 
 _ROWS = 32
+_SUBGROUP_PATTERNS = 4
 _MOST_WORDS = 200
 _WORDS_A_DOCUMENT = 12
 _CELLS_A_SPARSE_ROW = 100
@@ -79,8 +81,8 @@ def _answers(model: ConformalEstimator, cells: Any) -> dict[str, FloatArray]:
     own, region = (
         ("predict", "predict_interval") if model.task == "regression" else ("predict_proba", "predict_set")
     )
-    answers = {own: getattr(model, own)(X, **outputs), region: model.regions(X, model.levels, **conditions)}
-    if is_single_level(model.confidence_level):
+    answers = {own: getattr(model, own)(X, **outputs), region: model.regions(X, **conditions)}
+    if is_single_level(getattr(model, "confidence_level", model.levels)):
         answers[region] = answers[region][..., 0]
     return {method: np.asarray(answer, dtype=np.float64) for method, answer in answers.items()}
 
@@ -96,10 +98,16 @@ def _conditions(model: Any) -> dict[str, Any]:
         if model.task == "classification" and model.per_class_:
             strata = [stratum for stratum, _ in strata]
         conditions["strata"] = [strata[row % len(strata)] for row in range(_ROWS)]
+    if "subgroups" in model.conditions_:
+        known = model.calibration_.subgroups
+        some = np.resize(known.codes[:_SUBGROUP_PATTERNS], (_ROWS, len(known.names)))
+        conditions["subgroups"] = replace(known, codes=some)
     if "likelihood_ratio" in model.conditions_:
         conditions["likelihood_ratio"] = np.full(_ROWS, np.nan_to_num(model.calibration_.weights.mean()))
     if "prediction" in model.conditions_:
         conditions["prediction"] = waves * 10.0 ** (np.arange(_ROWS) % 8 - 1)
+        if isinstance(model, MultiOutputConformalRegressor):
+            conditions["prediction"] = np.outer(conditions["prediction"], np.ones(len(model.regressors_)))
     if "probabilities" in model.conditions_:
         classes = model.estimator_.classes_
         chances = softmax(3 * np.sin(np.outer(waves, 1 + np.arange(len(classes)))), axis=1)

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from ..._errors import Setting, quoted
+from ..._errors import Setting, listed, quoted
 from ...learners._models import ColumnOutputs
 from ._columns import Column, ColumnReader, choose_columns
 from ._names import find_column, find_columns
@@ -16,18 +16,20 @@ from ._recipe import Recipe
 from ._table import Table
 
 _MOST_CLASSES = 1000
+_MOST_NUMBERED_SUBGROUPS = 20
 _LEAST_ROWS_FOR_TOTAL = 10
 
 
 class ColumnRoles(Protocol):
     """What each column is for, by a name or a position as the user gave it."""
 
-    target: str
+    target: list[str]
     drop: list[str] | None
     keep: list[str] | None
-    prediction_column: str | None
+    prediction_column: list[str] | None
     probability_columns: list[str] | None
     strata: str | None
+    subgroups: list[str] | None
     groups: str | None
     time: list[str] | None
     weight: str | None
@@ -41,7 +43,7 @@ class LabelledTable:
     Attributes:
         table: Where they came from.
         cells: Their cells, indexed by row number in the file.
-        y: Their targets.
+        y: Their targets; a frame if there are several.
         arguments: The strata, groups and weights, as `fit` takes them.
         candidates: The columns that may become inputs.
         recipe: All of the recipe but the inputs.
@@ -71,32 +73,38 @@ def labelled_table(table: Table, roles: ColumnRoles, task: str | None) -> Labell
     def find(wanted: str | None, option: str) -> str | None:
         return None if wanted is None else find_column(table.name, table.names, wanted, Setting(option))
 
-    target = find_column(table.name, table.names, roles.target, Setting("target"))
+    targets, predictions, subgroups, time = (
+        find_columns(table.name, table.names, getattr(roles, option) or [], Setting(option))
+        for option in ("target", "prediction_column", "subgroups", "time")
+    )
+    if predictions and len(predictions) != len(targets):
+        raise TableError(
+            f"Give one {Setting('prediction_column')} for each {Setting('target')}, in the same order."
+        )
     recipe = Recipe(
         columns=[],
         strata=find(roles.strata, "strata"),
         groups=find(roles.groups, "groups"),
         likelihood_ratio=find(roles.likelihood_ratio, "likelihood_ratio"),
-        prediction_column=find(roles.prediction_column, "prediction_column"),
+        prediction_column=next(iter(predictions), None),
+        further_predictions=predictions[1:],
         missing=list(table.options.missing),
         names=[] if table.has_header else table.names,
     )
-    weight, time = (
-        find(roles.weight, "weight"),
-        find_columns(table.name, table.names, roles.time or [], Setting("time")),
-    )
-    not_inputs = [recipe.groups, recipe.likelihood_ratio, recipe.prediction_column, weight]
-    if target in (*not_inputs, recipe.strata, *time):
+    weight = find(roles.weight, "weight")
+    not_inputs = [recipe.groups, recipe.likelihood_ratio, *predictions, weight]
+    for target in set(targets) & {*not_inputs, recipe.strata, *subgroups, *time}:
         raise TableError(f"{quoted(target)} is the {Setting('target')}, so no other option can name it.")
-    candidates = _candidates(table, roles, target, not_inputs)
+    candidates = _candidates(table, roles, targets, not_inputs)
 
     cells = table.read()
-    rows = NewRows(table, replace(recipe, columns=[_target_column(table, cells, target, task)]))
-    y = rows.features.read(cells)[target]
-    if y.isna().all():
-        raise TableError(f"{table.name}: no row has a value of {quoted(target)}.")
-    n_unlabelled, cells = int(y.isna().sum()), cells[y.notna()]
-    _refuse_total(table, y.dropna())
+    recipe = replace(recipe, subgroups=[_subgroup_column(table, cells, name) for name in subgroups])
+    rows = NewRows(table, replace(recipe, columns=_target_columns(table, cells, targets, task)))
+    values = rows.features.read(cells).dropna()
+    if values.empty:
+        raise TableError(f"{table.name}: no row has a value of {listed(targets)}.")
+    n_unlabelled, cells = len(cells) - len(values), cells.loc[values.index]
+    _refuse_total(table, values[targets[0]])
     if time:
         recipe = replace(recipe, time=_time_columns(table, cells, time))
         keys = {each.name: require_values(table, rows.column(cells, each), "time") for each in recipe.time}
@@ -106,14 +114,16 @@ def labelled_table(table: Table, roles: ColumnRoles, task: str | None) -> Labell
         arguments["groups"] = rows.groups(cells)
     if weight:
         arguments["sample_weight"] = rows.weights(cells, weight)
-    recipe = replace(recipe, target=rows.features.columns[target])
+    first, *further = (rows.features.columns[name] for name in targets)
+    recipe = replace(recipe, target=first, further_targets=further)
     if recipe.strata:
         recipe = replace(recipe, stratum_names=sorted(rows.strata(cells).cat.categories))
-    targets, outputs = _targets(table, y[cells.index]), None
-    if recipe.prediction_column:
-        outputs = ColumnOutputs([recipe.prediction_column])
+    values, outputs = values.loc[cells.index], None
+    y = values if further else _targets(table, values[first.name])
+    if predictions:
+        outputs = ColumnOutputs(predictions)
     elif roles.probability_columns:
-        classes = np.unique(targets).tolist()
+        classes = np.unique(y).tolist()
         given = probability_classes(roles.probability_columns, table, classes)
         outputs = ColumnOutputs(
             list(given), [*given.values(), *(label for label in classes if label not in given.values())]
@@ -121,8 +131,30 @@ def labelled_table(table: Table, roles: ColumnRoles, task: str | None) -> Labell
         recipe = replace(recipe, probability_columns=outputs.names)
         candidates = [name for name in candidates if name not in given]
     return LabelledTable(
-        table, cells, targets, arguments, candidates, recipe, n_unlabelled, outputs, rows.reading_notes()
+        table, cells, y, arguments, candidates, recipe, n_unlabelled, outputs, rows.reading_notes()
     )
+
+
+def _subgroup_column(table: Table, cells: pd.DataFrame, name: str) -> Column:
+    """As categories, with the spellings that these rows show."""
+    (guess,), reader = choose_columns(table, cells[[name]]), ColumnReader(table, [Column(name, "category")])
+    values = sorted(reader.read(cells)[name].cat.categories)
+    if guess.kind in ("number", "date", "time") and len(values) > _MOST_NUMBERED_SUBGROUPS:
+        raise TableError(
+            f"it holds {len(values):,} different {guess.kind}s, too many to be subgroups.",
+            *("Put them into a few bands; if they are codes, pass ", Setting("categorical", name), "."),
+            source=table.name,
+            column=name,
+        )
+    return Column(name, "category", categories=values)
+
+
+def _target_columns(table: Table, cells: pd.DataFrame, names: list[str], task: str | None) -> list[Column]:
+    if len(names) == 1:
+        return [_target_column(table, cells, names[0], task)]
+    if task == "classification":
+        raise TableError(f"Several targets must all hold numbers. For classes, give one {Setting('target')}.")
+    return [Column(name, "number") for name in names]
 
 
 def _refuse_total(table: Table, y: pd.Series) -> None:
@@ -140,15 +172,17 @@ def _refuse_total(table: Table, y: pd.Series) -> None:
             )
 
 
-def _candidates(table: Table, roles: ColumnRoles, target: str, not_inputs: list[str | None]) -> list[str]:
+def _candidates(
+    table: Table, roles: ColumnRoles, targets: list[str], not_inputs: list[str | None]
+) -> list[str]:
     dropped = find_columns(table.name, table.names, roles.drop or [], Setting("drop"))
     kept = find_columns(table.name, table.names, roles.keep or [], Setting("keep"))
-    if target in dropped:
+    for target in set(targets) & set(dropped):
         raise TableError(f"{quoted(target)} is the {Setting('target')}, so it cannot be dropped.")
     if both := [name for name in kept if name in dropped]:
         raise TableError(f"{quoted(both[0])} is named by both {Setting('keep')} and {Setting('drop')}.")
     wanted = kept if kept or roles.prediction_column or roles.probability_columns else table.names
-    return [name for name in table.names if name in wanted and name not in (target, *dropped, *not_inputs)]
+    return [name for name in table.names if name in wanted and name not in (*targets, *dropped, *not_inputs)]
 
 
 def _target_column(table: Table, cells: pd.DataFrame, name: str, task: str | None) -> Column:

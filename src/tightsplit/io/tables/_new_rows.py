@@ -63,10 +63,15 @@ class NewRows:
         return X if self._stored_as is None else as_described(self._stored_as, X)
 
     def conditions(self, cells: pd.DataFrame) -> dict[str, Any]:
-        """The keywords that the model needs for these rows: strata, ratios, and outputs that are no input."""
+        """The keywords that the model needs for these rows: strata, subgroups, ratios, and outputs that
+        are no input.
+        """
         conditions: dict[str, Any] = {}
         if self.recipe.strata:
             conditions["strata"] = labels(self.strata(cells), _NO_STRATUM)
+        if self.recipe.subgroups:
+            frame = pd.DataFrame({each.name: self._subgroup(cells, each) for each in self.recipe.subgroups})
+            conditions["subgroups"] = frame.set_axis(self.recipe.subgroup_names or frame.columns, axis=1)
         if self.recipe.likelihood_ratio:
             conditions["likelihood_ratio"] = self.weights(cells, self.recipe.likelihood_ratio)
         outputs = [name for name in self.recipe.output_columns if name not in self.features.columns]
@@ -75,20 +80,22 @@ class NewRows:
             for name in outputs
         ]
         if values and self.recipe.prediction_column:
-            conditions["prediction"] = values[0].to_numpy()
+            conditions["prediction"] = np.column_stack(values) if len(values) > 1 else values[0].to_numpy()
         elif values:
             conditions["probabilities"] = pd.DataFrame(
                 np.column_stack(values), columns=self.recipe.probability_classes
             )
         return conditions
 
-    def labelled(self, cells: pd.DataFrame, classes: NDArray[Any] | None) -> tuple[pd.DataFrame, pd.Series]:
-        """The cells of the rows that have a target, and those targets, spelt as the model's `classes` are."""
-        assert self.recipe.target is not None
-        y = self.column(cells, self.recipe.target)
-        if y.isna().all():
-            raise TableError(f"no row has a value of {quoted(y.name)}.", source=self.table.name)
-        cells, y = cells[y.notna()], y.dropna()
+    def labelled(self, cells: pd.DataFrame, classes: NDArray[Any] | None) -> tuple[pd.DataFrame, Any]:
+        """The cells of the rows that have a target, and those targets, spelt as the model's `classes` are.
+
+        Several targets are a frame, and a row needs them all.
+        """
+        targets = pd.DataFrame({each.name: self.column(cells, each) for each in self.recipe.targets}).dropna()
+        if targets.empty:
+            raise TableError(f"no row has a value of {listed(list(targets))}.", source=self.table.name)
+        cells, y = cells.loc[targets.index], targets.squeeze("columns")
         if classes is None:
             return cells, y
         known = {class_as_read(label): label for label in classes.tolist()}
@@ -117,6 +124,12 @@ class NewRows:
         return labels(
             require_values(self.table, self.column(cells, Column(self.recipe.groups, "category")), "group")
         )
+
+    def _subgroup(self, cells: pd.DataFrame, column: Column) -> Any:
+        values = self.column(cells, column)
+        if column.kind == "boolean":
+            return require_values(self.table, values, "subgroup").to_numpy(dtype=bool)
+        return pd.Series(labels(values, _NO_STRATUM), dtype=object)
 
     def weights(self, cells: pd.DataFrame, name: str) -> Any:
         return require_values(self.table, self.column(cells, Column(name, "number")), "weight").to_numpy()
@@ -167,6 +180,16 @@ def require_values(table: Table, values: pd.Series, noun: str) -> pd.Series:
 def class_as_read(label: Any) -> str:
     """A class as a table's category spells it."""
     return str(int(label) if isinstance(label, float) and label.is_integer() else label)
+
+
+def class_named(text: str, classes: list[Any]) -> Any:
+    """The class that the user means by this text."""
+    found = {fold(class_as_read(label)): label for label in classes} | {
+        class_as_read(label): label for label in classes
+    }
+    if (label := found.get(text, found.get(fold(text)))) is None:
+        raise TableError(f"There is no class {quoted(text)}; the classes are {listed(classes)}.")
+    return label
 
 
 def probability_classes(wanted: list[str], table: Table, classes: list[Any]) -> dict[str, Any]:

@@ -43,6 +43,10 @@ class Recipe:
         missing: The user's own spellings of a missing value.
         names: The names given to the columns of a file that had no header.
         time: The columns that put the rows in order.
+        subgroups: The columns of subgroups.
+        subgroup_names: What the model calls them, if not by their names.
+        further_targets: The targets after the first.
+        further_predictions: The columns of their predictions, if another system made them.
     """
 
     columns: list[Column]
@@ -59,11 +63,23 @@ class Recipe:
     missing: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
     time: list[Column] = field(default_factory=list)
+    subgroups: list[Column] = field(default_factory=list)
+    subgroup_names: list[Any] | None = None
+    further_targets: list[Column] = field(default_factory=list)
+    further_predictions: list[str] = field(default_factory=list)
+
+    @property
+    def targets(self) -> list[Column]:
+        return [] if self.target is None else [self.target, *self.further_targets]
 
     @property
     def output_columns(self) -> list[str]:
         """The columns that hold another system's outputs."""
-        return [self.prediction_column] if self.prediction_column else self.probability_columns
+        return (
+            [self.prediction_column, *self.further_predictions]
+            if self.prediction_column
+            else self.probability_columns
+        )
 
     def to_metadata(self) -> dict[str, Any]:
         return {_VERSION_KEY: _VERSION, **asdict(self)}
@@ -87,7 +103,8 @@ class Recipe:
                 )
             known = {field.name: metadata[field.name] for field in fields(cls) if field.name in metadata}
             known["columns"] = list(map(Column.from_dict, metadata["columns"]))
-            known["time"] = list(map(Column.from_dict, metadata.get("time", [])))
+            for name in ("time", "subgroups", "further_targets"):
+                known[name] = list(map(Column.from_dict, metadata.get(name, [])))
             known["target"] = metadata.get("target") and Column.from_dict(metadata["target"])
             return cls(**known)
         except (KeyError, TypeError) as error:
