@@ -1,10 +1,15 @@
 """Errors that carry their place and their remedy as data, and settings as each interface spells them."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
+
+# Control codes but the line feed, marks that reverse the direction of text, and what XML or UTF-8 cannot
+# hold.
+_UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,21 @@ class RowError(InputError):
         where = "(counting from 0)" if self.source is None else f"of {self.source}"
         others = f", and in {self.n_others:,} more" if self.n_others else ""
         return f"{self.problem} in row {self.row} {where}{others}."
+
+
+def printable(text: str) -> str:
+    r"""Text with its control codes spelt out.
+
+    Examples:
+        >>> print(printable("\x1b[2Jprice"))
+        \x1b[2Jprice
+    """
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def usual_share(name: str) -> float:
+    """A sensible value to show for a share of this name: a small one for a rate of errors."""
+    return 0.1 if name.endswith(("rate", "risk")) else 0.9
 
 
 def quoted(text: Any) -> str:

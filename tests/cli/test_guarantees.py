@@ -47,7 +47,7 @@ def test_decisions(tmp_path):
     frauds = table[table["price"] == "Fraud"]
     assert (frauds["prediction"] == "Fraud").sum() == conformal_rank(len(frauds), 0.9, 0.9)
     assert table.groupby("prediction")["probability"].min()["Fraud"] >= tightsplit.load(model).threshold_
-    assert "of the &#39;Fraud&#39; rows are flagged" in (tmp_path / "fit.html").read_text()
+    assert "that are &#39;Fraud&#39; are flagged" in (tmp_path / "fit.html").read_text()
     assert "audit them" in refusal("monitor", model, later)
 
 

@@ -41,7 +41,7 @@ def test_an_interruption_loses_nothing(tmp_path, monkeypatch, stop):
     monkeypatch.setattr(os, "fsync", lambda _: signal.raise_signal(stop))
     result = attempt("fit", tmp_path / "old.csv", "-t", "price", "-o", model, *QUICK, "--seed", "1")
     signal.signal(signal.SIGINT, previous)
-    assert (result.status, result.err) == (130, "Interrupted. Nothing already saved was changed.\n")
+    assert (result.status, result.err) == (130, "Interrupted. Nothing was changed.\n")
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 

@@ -61,6 +61,7 @@ def test_learned_shapes_keep_the_certainty_through_a_file_and_new_labels(options
         ({"certainty": 0.9}, {"likelihood_ratio": np.ones(200)}, "certainty needs independent rows"),
         ({"certainty": 0.9, "split": "chronological"}, {}, "certainty needs independent rows"),
         ({"certainty": 0.9, "coverage_tolerance": 0.05}, {}, "plain rank"),
+        ({"certainty": 0.1}, {}, "at least 0.5"),
         ({"certainty": 90}, {}, "certainty must be"),
         ({"certainty": 0.9}, {"subgroups": np.arange(200) % 2}, "only on average"),
         ({}, {"subgroups": np.arange(200) % 2, "groups": np.arange(200)}, "only on average"),
@@ -145,3 +146,11 @@ def test_sets_cover_each_subgroups_calibration_rows(per_class):
         assert 0.9 <= covered[inside].mean() <= 0.9 + 12 / inside.sum()
     with pytest.raises(ValueError, match="no p-values"):
         model.predict_p_values(X, subgroups=M)
+
+
+def test_a_blank_is_a_subgroup():
+    y, codes = np.arange(90.0), np.repeat([0, 1, np.nan], 30)
+    model = ConformalRegressor().fit(None, y + 0.5, prediction=0 * y, subgroups=codes)
+    assert model.predict_interval(None, prediction=[0, 0], subgroups=[None, 1])[:, 1] == pytest.approx(
+        [87.5, 57.5]
+    )

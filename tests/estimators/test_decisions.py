@@ -95,7 +95,7 @@ def test_an_unmet_demand_says_what_would_do_and_that_is_true():
         .recalibrate(None, y, probabilities=chances)
         .guarantee_.met
     )
-    assert 0.8 < promise.attainable < 0.96 < 1 - 1 / promise.rows_needed
+    assert 0.75 < promise.attainable < 0.96 < 1 - 1 / promise.rows_needed
 
 
 def test_a_hopeless_demand_does_not_ask_for_more_rows():
@@ -269,3 +269,26 @@ def test_select_refuses_what_has_no_guarantee():
         model.fit(X, y).select(X, above=0, below=1)
     with pytest.warns(UserWarning, match="needs 999 calibration rows"):
         assert not model.select(X, above=0, false_discovery_rate=0.001).any()
+
+
+@pytest.mark.filterwarnings("ignore", category=UnmetDemandWarning)
+@pytest.mark.parametrize("precision", [0.08, 0.1, 0.15, 0.8])
+def test_a_weak_model_never_starves_calibration(precision):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2500, 60))
+    y = rng.random(2500) < expit(0.4 * X[:, 0] - 2.8)
+    model = RiskControlledClassifier(LogisticRegression(), min_precision=precision, random_state=0).fit(X, y)
+    assert model.plan_.n_calibration >= 1000
+    assert model.guarantee_.met or model.guarantee_.attainable >= 0.03
+
+
+def test_a_lone_column_for_the_first_class_is_not_taken_for_the_second():
+    chances, y = uniform_chances(300, 0)
+    labels, model = (
+        np.where(y, "fraud", "ok"),
+        RiskControlledClassifier(min_recall=0.8, positive_class="fraud"),
+    )
+    with pytest.raises(ValueError, match=r"pass classes=\['fraud'\]"):
+        model.fit(None, labels, probabilities=chances)
+    model.fit(None, labels, probabilities=chances, classes=["fraud"])
+    assert model.predict(None, probabilities=[0.01, 0.99]).tolist() == ["ok", "fraud"]

@@ -110,6 +110,8 @@ def test_bad_targets_are_named():
         MultiOutputConformalRegressor(Ridge()).fit(X, Y[:, 0])
     with pytest.raises(ValueError, match=r"prediction must have shape \(rows, 4\)"):
         MultiOutputConformalRegressor().fit(X, Y, prediction=Y[:, :2])
+    with pytest.raises(ValueError, match="another order"):
+        MultiOutputConformalRegressor().fit(X, Y, prediction=Y[:, ::-1])
     Y[7, 2] = np.nan
     with pytest.raises(ValueError, match="row 7"):
         MultiOutputConformalRegressor(Ridge()).fit(X, Y)

@@ -99,10 +99,12 @@ class ModelAudit:
         if self.coverage is not None:
             title = f"Labelled rows (false alarm rate {self.coverage.false_alarm_rate:.3g})"
             own = [
-                f"  At {percent(band.confidence_level)}, this model's own coverage is {band.own_coverage()}"
+                f"  At {percent(band.confidence_level)}, this model's own coverage"
+                + ("" if band.segment is None else f" of {band.segment!r}")
+                + f" is {band.own_coverage()}"
                 + (", which is below the level." if band.falls_short else ".")
                 for band in self.coverage.bands
-                if band.segment is None
+                if band.segment is None or band.confidence_level not in self.confidence_levels
             ]
             lines += ["", title, *own, *_listed(self.coverage.bands, "below", self.coverage.notes)]
         return "\n".join(lines)

@@ -69,14 +69,14 @@ class Demand:
     def cost(self) -> str:
         """One minus the power, in words."""
         names = {"recall": "false-positive rate", "accuracy": "share left unanswered"}
-        return names.get(self.metric, f"share of {quoted(self.label)} missed")
+        return names.get(self.metric, "share of positives missed")
 
     def in_words(self) -> str:
         """What is to be true of new rows."""
         share, label = percent(self.value), quoted(self.label)
         return {
             "precision": f"at least {share} of the rows flagged as {label} are {label}",
-            "recall": f"at least {share} of the {label} rows are flagged",
+            "recall": f"at least {share} of the rows that are {label} are flagged",
             "false-positive rate": f"at most {share} of the other rows are flagged as {label}",
             "accuracy": f"at least {share} of the answers that it gives are right",
         }[self.metric]

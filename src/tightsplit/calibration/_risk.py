@@ -17,8 +17,8 @@ from ._curve import ScoreCurve
 from ._demand import Demand
 from ._split_guarantee import SplitGuarantee
 
-_LIKELY = 0.8
-_MOST_GROWTH = 1000
+_LIKELY = 0.9
+_MOST_GROWTH = 100
 # A model's last digits change with its batch, which must not move a block of tied scores across a threshold.
 _ROUNDING = 1e-12
 
@@ -44,17 +44,17 @@ class Decided:
     def in_words(self, demand: Demand) -> str:
         """Such as "flagged 61 of 750 rows ..."."""
         acted = self.acted_hits + self.acted_misses
-        some, right = (
-            f"{acted:,} of {self.hits + self.misses:,} rows",
-            f"{self.acted_hits / max(acted, 1):.1%}",
+        did = (
+            f"{'answered' if demand.metric == 'accuracy' else 'flagged'} {acted:,} of "
+            f"{self.hits + self.misses:,} rows"
         )
+        did += f", and was right for {self.acted_hits / acted:.1%} of those" if acted else ""
         if demand.metric == "accuracy":
-            return f"answered {some}" + f", {right} of them rightly" * bool(acted)
+            return did
+        found, troubled = self.acted_hits / max(self.hits, 1), self.acted_misses / max(self.misses, 1)
         return (
-            f"flagged {some}"
-            + f", {right} of them rightly" * bool(acted)
-            + f": {self.acted_hits / max(self.hits, 1):.1%} of the "
-            f"{quoted(demand.label)} rows, and {self.acted_misses / max(self.misses, 1):.1%} of the others"
+            f"{did}. That caught {found:.1%} of all rows that are {quoted(demand.label)}, and "
+            f"{troubled:.1%} of the others"
         )
 
 

@@ -38,7 +38,7 @@ class Answers:
 
     def __init__(self, model: ConformalEstimator, wanted: Wanted) -> None:
         self.model, self.wanted = model, wanted
-        self.n_unfamiliar = 0
+        self.n_unfamiliar = self._n_empty = 0
         self.levels = wanted.levels or list(model.levels)
         self._replay = Replay(model)
         self._adapts = model.guarantee_.method == "online"
@@ -64,10 +64,17 @@ class Answers:
         return columns
 
     def notes(self) -> list[str]:
-        """How many rows so far were unlike those of the fit."""
+        """How many rows so far were unlike those of the fit, or got an empty set."""
         count = self.n_unfamiliar
         rows = f"{count:,} row{'s are' if count > 1 else ' is'}"
-        return [f"{rows} unlike the training rows; the `unfamiliar` column says how."] if count else []
+        notes = [f"{rows} unlike the training rows; the `unfamiliar` column says how."] if count else []
+        if self._n_empty:
+            notes.append(
+                f"{self._n_empty:,} row{'s get' if self._n_empty > 1 else ' gets'} an empty set: no class "
+                "is likely enough. Those are among the misses that the level allows; a higher --level "
+                "gives fewer."
+            )
+        return notes
 
     def _regions(self, rows: NewRows, cells: pd.DataFrame, X: pd.DataFrame) -> dict[str, Any]:
         conditions = rows.conditions(cells)
@@ -114,6 +121,7 @@ class Answers:
             texts = np.array([joiner.join(classes[members]) for members in distinct], dtype=object)
             columns[f"set{suffix}"] = texts[codes.ravel()]
             columns[f"set_size{suffix}"] = sets[:, :, position].sum(axis=1)
+        self._n_empty += int((sets.sum(axis=1).min(axis=1) == 0).sum())
         if self.wanted.p_values:
             p_values = self.model.predict_p_values(X, **conditions)
             columns |= {f"p_value_{label}": p_values[:, at] for at, label in enumerate(classes)}

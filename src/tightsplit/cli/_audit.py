@@ -23,7 +23,7 @@ from ._options import (
     parse_shares,
     refuse_table_names,
 )
-from ._terminal import note, progress, say, say_json
+from ._terminal import note, note_all, progress, say, say_json
 
 # 1 is an error and 2 a wrong command line, so a pipeline can tell a bad model from a bad call.
 _STATUS = {"passed": 0, "failed": 3, "unchecked": 4}
@@ -101,8 +101,7 @@ def audit(
         if rows is not None and row_options.review is not None:
             review = rows.write_review(row_options.review, model, result, seed)
 
-    for remark in remarks:
-        note(remark)
+    note_all(remarks)
     if as_json:
         ordered = review and {
             "output": row_options.review,

@@ -9,10 +9,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..io.tables._options import MAX_CELLS, ReadOptions
+from ..io.tables._options import MAX_CELLS, ReadOptions, header_row_for
 
 DataFile = Annotated[
-    Path, Argument(metavar="DATA", help="A CSV, TSV, text, Excel or Parquet table; - is standard input.")
+    Path,
+    Argument(metavar="DATA", help="A CSV, TSV, text, ARFF, Excel or Parquet table; - is standard input."),
 ]
 
 
@@ -55,13 +56,11 @@ class FileOptions:
 
     def read_options(self, also_missing: tuple[str, ...] = ()) -> ReadOptions:
         """The same for `tightsplit.io`."""
-        if self.no_header and self.header_row:
-            raise ValueError("Give --no-header or --header-row, not both.")
         return ReadOptions(
             sheet=self.sheet,
             separator=self.separator,
             encoding=self.encoding,
-            header_row=0 if self.no_header else self.header_row,
+            header_row=header_row_for(self.header_row, self.no_header),
             names=tuple(name.strip() for row in csv.reader([self.names or ""]) for name in row),
             skip_rows=_row_numbers(self.skip_rows or []),
             decimal=self.decimal,

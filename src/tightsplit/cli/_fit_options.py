@@ -134,7 +134,7 @@ class Method:
     adaptive: Annotated[
         bool, Option("--adaptive", help="For drift: let `predict` adjust to the targets that it is shown.")
     ] = False
-    task: Annotated[Task | None, Option("--task", help="[default: classification if the target is text]")] = (
+    task: Annotated[Task | None, Option("--task", help="[default: classification for text, or 0 and 1]")] = (
         None
     )
     score: Annotated[Score | None, Option("--score", help="How classes enter a set.  [default: lac]")] = None

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from ._file_options import FileOptions
 from ._groups import with_option_groups
 from ._options import Json, Levels, Report, State, check_outputs, parse_shares, refuse_table_names
-from ._terminal import note, progress, say, say_json
+from ._terminal import note, note_all, progress, say, say_json
 
 
 @dataclass(frozen=True)
@@ -85,8 +85,7 @@ def forecast(
 
             forecast_page(job.intervals, notes=job.notes).save(report)
         job.save()
-    for remark in job.notes:
-        note(remark)
+    note_all(job.notes)
     if as_json:
         say_json(job.to_dict() | {"output": str(output)})
     else:

@@ -21,7 +21,7 @@ from ._answers import bound_columns, require_new_names
 from ._file_options import FileOptions
 from ._forecast import ForecastColumns
 from ._options import DEFAULT_LEVEL
-from ._saved import note_titles
+from ._terminal import note_all
 
 _KEY = "forecast_columns"
 _ROLES = ("series", "time", "cutoff", "target", "forecast")
@@ -62,7 +62,7 @@ class ForecastJob:
     def issue(self, path: Path, file: FileOptions, output: Path, prefix: str) -> None:
         """Write the table with its bounds. Where there are none yet, the cells stay blank."""
         with open_table(path, file.read_options()) as table:
-            note_titles(table)
+            note_all(table.notes())
             file_format, cells = output_format(output, table.count_rows), table.read()
             resumed = self.intervals.__sklearn_is_fitted__()
             reader, values = self._read(table, cells, _ROLES)

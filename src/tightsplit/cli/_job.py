@@ -24,6 +24,7 @@ from ..estimators._cross_conformal import CrossConformalRegressor
 from ..estimators._risk_controlled import RiskControlledClassifier
 from ..fitting._copies import ready_for_table
 from ..fitting._folds import LEFT_OUT
+from ..fitting._several import require_same_order
 from ..fitting._trained import input_names, known_categories
 from ..io.tables._columns import Column, ColumnReader
 from ..io.tables._inputs import ChosenInputs, choose_inputs, require_same_choice
@@ -41,10 +42,17 @@ from ..planning._problem import LEAST_TRAINING
 from ._enough_rows import require_finite_bounds, require_rows_for
 from ._file_options import FileOptions
 from ._fit_options import Method, Roles
-from ._method import build_estimator, class_levels, decides, levels, refuse_conflicts, train_share
+from ._method import (
+    build_estimator,
+    class_levels,
+    decides,
+    is_for_numbers,
+    levels,
+    refuse_conflicts,
+    train_share,
+)
 from ._models import named_model, own_model
-from ._saved import note_titles
-from ._terminal import note, progress
+from ._terminal import note_all, progress
 from ._workers import workers
 
 
@@ -82,11 +90,8 @@ class Outcome:
             if count
             else []
         )
-        values = (
-            self.X
-            if self.rows.classify
-            else self.X.assign(**dict(zip(self.targets, np.column_stack([self.rows.y]).T, strict=True)))
-        )
+        targets = pd.DataFrame(np.column_stack([self.rows.y]), self.X.index, self.targets)
+        values = self.X if self.rows.classify else pd.concat([self.X, targets], axis=1)
         readings = dict.fromkeys([*self.rows.notes, *self.readings])
         return [*dropped, *readings, *self.inputs.notes(), *doubts(values, self.targets[0])]
 
@@ -149,8 +154,10 @@ def run_job(data: Path, roles: Roles, method: Method, file: FileOptions, *, fit:
     with redirect_stdout(sys.stderr), workers(method.jobs, method.scheduler) as n_jobs:
         own = own_model(method.model, method.param or []) if method.model and ":" in method.model else None
         with progress(f"Reading {data}"), open_table(data, file.read_options()) as table:
-            note_titles(table)
-            rows = labelled_table(table, roles, _task(roles, method, own))
+            note_all(table.notes())
+            rows = labelled_table(
+                table, roles, _task(roles, method, own), binary_is_classes=not is_for_numbers(roles, method)
+            )
         refuse_conflicts(
             roles,
             method,
@@ -163,8 +170,7 @@ def run_job(data: Path, roles: Roles, method: Method, file: FileOptions, *, fit:
             outcome = _prepare(rows, estimator, roles, own)
             arguments = rows.arguments | _deployment(roles.deployment, outcome.recipe, table.options)
             outcome = _fit(outcome, arguments, roles) if fit else _plan(outcome, arguments)
-    for remark in outcome.table_notes():
-        note(remark)
+    note_all(outcome.table_notes())
     return outcome
 
 
@@ -231,6 +237,8 @@ def _fit(prepared: Outcome, arguments: dict[str, Any], roles: Roles) -> Outcome:
     if not isinstance(estimator, RiskControlledClassifier):
         require_rows_for(estimator.levels, spare, None, f"{len(X):,} rows leave at most {max(spare, 0):,}")
     try:
+        if rows.recipe.further_predictions and rows.outputs:
+            require_same_order(rows.y.to_numpy(), rows.outputs(X))
         estimator.fit(X, rows.y, **arguments)
     except Exception as error:
         if is_frozen(estimator.estimator) and not isinstance(error, InputError):
@@ -263,6 +271,7 @@ def _deployment(path: Path | None, recipe: Recipe, options: ReadOptions) -> dict
         return {}
     shared = replace(options, sheet=None, header_row=None, names=(), skip_rows=())
     with open_table(path, shared, tuple(recipe.names)) as table:
+        note_all(table.encoding_notes())
         return {"deployment_X": ColumnReader(table, recipe.columns).read(table.read())}
 
 

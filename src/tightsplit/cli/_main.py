@@ -8,10 +8,12 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import typer.main
 
 from .._errors import spelling_settings
+from ..io._atomic import noting_writes
 from ._app import app
 from ._terminal import note
 from ._wording import as_option
@@ -23,8 +25,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line, on `sys.argv` unless given arguments, and return its exit status."""
     if arguments is None:
         atexit.register(gc.freeze)  # spares a last walk through every imported object
-    with spelling_settings(as_option):
-        return _run(arguments)
+        sys.unraisablehook = lambda _: None  # a library tidying up after an error that has been reported
+    with spelling_settings(as_option), noting_writes() as written:
+        status = _run(arguments)
+    if status == _INTERRUPTED:
+        note(
+            f"Interrupted. {', '.join(written)} had been written; nothing else was changed."
+            if written
+            else "Interrupted. Nothing was changed."
+        )
+    return status
 
 
 def _run(arguments: Sequence[str] | None) -> int:
@@ -41,8 +51,6 @@ def _run(arguments: Sequence[str] | None) -> int:
             raise
         note(f"Error: {_explain(error)}")
         return 1
-    if status == _INTERRUPTED:
-        note("Interrupted. Nothing already saved was changed.")
     return status
 
 
@@ -62,8 +70,10 @@ def _plain_warnings() -> Iterator[None]:
     """Show each warning once, as a line without source code."""
     shown: set[str] = set()
 
-    def show(message: Warning | str, *_: object, **__: object) -> None:
-        if str(message) not in shown:
+    def show(
+        message: Warning | str, category: type[Warning], filename: str, *_: object, **__: object
+    ) -> None:
+        if str(message) not in shown and (sys.warnoptions or _concerns_the_user(category, filename)):
             shown.add(str(message))
             note(f"Warning: {message}")
 
@@ -74,6 +84,14 @@ def _plain_warnings() -> Iterator[None]:
             for for_programmers in (DeprecationWarning, FutureWarning):
                 warnings.simplefilter("ignore", for_programmers)
         yield
+
+
+def _concerns_the_user(category: type[Warning], filename: str) -> bool:
+    """Ours do, and the model's. Those of numpy and pandas are about our code, at which pandas points them."""
+    if category.__module__.startswith("tightsplit"):
+        return True
+    about_code = issubclass(category, RuntimeWarning) or category.__module__.startswith(("numpy", "pandas"))
+    return not about_code and not Path(filename).is_relative_to(Path(__file__).parent.parent)
 
 
 @contextmanager

@@ -15,6 +15,10 @@ from ._options import DEFAULT_LEVEL, parse_shares
 
 _SHIFT = "--likelihood-ratio --deployment"
 _CALIBRATION_SIZE = "--min-calibration-size --coverage-tolerance"
+_FOR_NUMBERS = (
+    "--prediction-column --shape --lower-tail-share --correct-prediction "
+    "--lower-bound --upper-bound --cv --adaptive"
+)
 _BOUNDS = ("min_precision", "min_recall", "max_false_positive_rate", "min_accuracy")
 _DECISIONS = " ".join(f"--{name.replace('_', '-')}" for name in _BOUNDS)
 _CONFLICTS = [
@@ -56,8 +60,7 @@ _CONFLICTS = [
     ),
     (
         "classification",
-        "--prediction-column --shape --lower-tail-share --correct-prediction "
-        "--lower-bound --upper-bound --cv --adaptive",
+        _FOR_NUMBERS,
         "that is for a target that holds numbers",
     ),
     (
@@ -70,8 +73,7 @@ _CONFLICTS = [
 
 def refuse_conflicts(roles: Roles, method: Method, *found: str) -> None:
     """`found` is what the table has shown, such as "classification" or "several targets"."""
-    options = vars(roles) | vars(method) | {"split": None if method.split == "auto" else method.split}
-    given = {f"--{name.replace('_', '-')}" for name, value in options.items() if _is_given(value)} | {*found}
+    given = _given(roles, method) | {*found}
     for first, others, reason in _CONFLICTS:
         if first in given and (clash := [other for other in others.split() if other in given]):
             raise ValueError(f"{clash[0]} does not go with {first}: {reason}.")
@@ -88,6 +90,16 @@ def refuse_conflicts(roles: Roles, method: Method, *found: str) -> None:
     lower, upper = method.lower_bound, method.upper_bound
     if lower is not None and upper is not None and not lower < upper:
         raise ValueError(f"--lower-bound must be less than --upper-bound; got {lower:g} and {upper:g}.")
+
+
+def is_for_numbers(roles: Roles, method: Method) -> bool:
+    """Whether some option makes sense only for a target of numbers."""
+    return not _given(roles, method).isdisjoint(_FOR_NUMBERS.split())
+
+
+def _given(roles: Roles, method: Method) -> set[str]:
+    options = vars(roles) | vars(method) | {"split": None if method.split == "auto" else method.split}
+    return {f"--{name.replace('_', '-')}" for name, value in options.items() if _is_given(value)}
 
 
 def _is_given(value: Any) -> bool:

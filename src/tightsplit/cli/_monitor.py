@@ -20,7 +20,7 @@ from ._options import (
     parse_shares,
     refuse_table_names,
 )
-from ._terminal import note, progress, say, say_json
+from ._terminal import note_all, progress, say, say_json
 
 _ALARM = 3
 
@@ -65,8 +65,7 @@ def monitor(
         places = show_rows(watcher, rows)
         if state is not None:
             io.save(watcher, state)
-    for remark in rows.notes():
-        note(remark)
+    note_all(rows.notes())
     in_file = {name: places.get(getattr(watcher, f"{name}_row_")) for name in ("began", "alarm")}
     if as_json:
         say_json(

@@ -12,7 +12,7 @@ from ..io.tables._names import has_column
 from ..io.tables._new_rows import NewRows, rows_as_in_file
 from ..streams._monitor import Monitor
 from ..streams._readings import fingerprint
-from ._terminal import note
+from ._terminal import note, note_all
 
 
 def resumed_monitor(
@@ -42,8 +42,7 @@ def show_rows(monitor: Monitor, rows: NewRows) -> pd.Series:
     y = pd.Series(np.nan, cells.index)
     if target is not None and has_column(table.names, target.name) and rows.target(cells).notna().any():
         labelled, known = rows.labelled(cells, model.classes_ if model.task == "classification" else None)
-        for remark in rows.recipe.require_unseen(table.name, rows.inputs(labelled), known):
-            note(remark)
+        note_all(rows.recipe.require_unseen(table.name, rows.inputs(labelled), known))
         y = known.astype(object).reindex(cells.index)
     elif target is None:
         note(

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from .._errors import usual_share
 from ..io._atomic import require_writable
 
 DEFAULT_SEED = 0
@@ -78,7 +79,10 @@ def parse_shares(texts: Iterable[str] | None, option: str = "--level") -> list[f
         except ValueError:
             share = 0
         if not 0 < share < 1:
-            raise ValueError(f"{option} must be strictly between 0 and 1, such as 0.9 or 90%; got {text!r}.")
+            usual = usual_share(option)
+            raise ValueError(
+                f"{option} must be strictly between 0 and 1, such as {usual} or {usual:.0%}; got {text!r}."
+            )
         shares.append(share)
     return list(dict.fromkeys(shares))
 

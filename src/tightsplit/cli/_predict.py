@@ -9,7 +9,7 @@ from typer import Option
 from ._file_options import DataFile, FileOptions
 from ._groups import with_option_groups
 from ._options import Json, Levels, ModelFile, NewColumns, Trust, check_outputs, parse_shares
-from ._terminal import note, progress, say_json
+from ._terminal import note, note_all, progress, say_json
 
 
 @with_option_groups
@@ -79,8 +79,7 @@ def predict(
                 advance(len(cells))
             if not n_rows:
                 raise ValueError(f"{table.name} has column names but no rows.")
-    for remark in [*rows.notes(), *answers.notes()]:
-        note(remark)
+    note_all([*rows.notes(), *answers.notes()])
     if as_json:
         unseen = {name: tally.total() for name, tally in rows.unseen.items()}
         result = {"n_rows": n_rows, "confidence_levels": answers.levels, "added_columns": list(added)}

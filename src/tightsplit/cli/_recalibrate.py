@@ -19,7 +19,7 @@ from ._options import (
     check_outputs,
     refuse_table_names,
 )
-from ._terminal import note, progress, say, say_json
+from ._terminal import note, note_all, progress, say, say_json
 
 
 @with_option_groups
@@ -54,8 +54,7 @@ def recalibrate(
         if report is not None:  # first, so that stopping here leaves the model as it was
             write_report(model, rows, report)
         io.save(model, output, metadata=updated_metadata(model_file, rows))
-    for remark in rows.notes():
-        note(remark)
+    note_all(rows.notes())
     if as_json:
         counts = {"n_rows": len(rows.y), "n_rows_without_target": rows.n_unlabelled}
         say_json(model.plan_.to_dict() | counts | {"summary": model.summary(), "output": str(output)})

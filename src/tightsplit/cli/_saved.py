@@ -21,7 +21,7 @@ from ..learners._models import is_frozen
 from ._file_options import FileOptions
 from ._models import import_from_here
 from ._options import NewColumns
-from ._terminal import note
+from ._terminal import note, note_all
 
 
 def load_model(model_file: Path, trust: list[str] | None) -> ConformalEstimator:
@@ -41,13 +41,6 @@ def note_trust(model_file: Path) -> None:
         note(f"The model holds your own code. To use it, pass {Setting('trusted', names)}.")
 
 
-def note_titles(table: Table) -> None:
-    if table.n_titles:
-        note(f"Passed over {table.n_titles} row{'s' * (table.n_titles > 1)} of text above the column names.")
-    if table.units_row:
-        note(f"Passed over row {table.units_row}, which holds units.")
-
-
 @contextmanager
 def new_rows(
     model_file: Path,
@@ -63,7 +56,7 @@ def new_rows(
     saved = Recipe.from_metadata(load_metadata(model_file), str(model_file))
     known = saved or Recipe([])
     with open_table(data, file.read_options(tuple(known.missing)), tuple(known.names)) as table:
-        note_titles(table)
+        note_all(table.notes())
         named = {"strata": columns.strata, "likelihood_ratio": columns.likelihood_ratio, "groups": groups}
         found: dict[str, Any] = {role: _find(table, name, role) for role, name in named.items() if name}
         recipe = replace(

@@ -18,7 +18,7 @@ from ._options import (
     parse_shares,
     refuse_table_names,
 )
-from ._terminal import note, say_json
+from ._terminal import note, note_all, say_json
 
 
 @dataclass(frozen=True)
@@ -71,8 +71,7 @@ def select(
         shortlist.write(output)
     if report is not None:
         shortlist.write_report(report)
-    for remark in [*rows.notes(), *shortlist.sentences()]:
-        note(remark)
+    note_all([*rows.notes(), *shortlist.sentences()])
     if as_json:
         counts = {"n_rows": len(shortlist.cells), "n_selected": len(shortlist.picked)}
         say_json(counts | {"false_discovery_rate": rate, "output": str(output)})

@@ -38,7 +38,7 @@ class Shortlist:
     def of(cls, model: ConformalEstimator, source: NewRows, sought: Sought, rate: float) -> Self:
         if not isinstance(model, ConformalClassifier | ConformalRegressor):
             raise ValueError(
-                "A shortlist needs a model of sets, or of one target's intervals made without --cv or "
+                "A shortlist needs a plain model of one target: no bound on decisions, no --cv and no "
                 "--adaptive."
             )
         if (sought.label is None) == isinstance(model, ConformalClassifier):

@@ -2,25 +2,13 @@
 
 import json
 import math
-import re
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any, TextIO
 
-# Control codes but the line feed, and the marks that reverse the direction of text.
-_UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def printable(text: str) -> str:
-    r"""Text with its control codes spelt out.
-
-    Examples:
-        >>> print(printable("\x1b[2Jprice"))
-        \x1b[2Jprice
-    """
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+from .._errors import printable
 
 
 def say(text: str = "") -> None:
@@ -83,3 +71,9 @@ def progress(doing: str, total: int | None = None, unit: str = "") -> Iterator[C
         task = display.add_task(printable(doing), total=total)
         with listening(lambda step: display.update(task, description=printable(f"{doing}: {step}"))):
             yield lambda steps: display.advance(task, steps)
+
+
+def note_all(texts: Iterable[str]) -> None:
+    """Print each as a note."""
+    for text in texts:
+        note(text)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self, cast
 
@@ -72,6 +72,8 @@ class InputColumns:
         if isinstance(X, np.ndarray) and X.dtype.kind == "f":
             return cls._of_floats(X, used)
         frame = as_frame(X)
+        if set(frame.dtypes) == {np.dtype(np.float64)}:
+            return replace(cls._of_floats(frame.to_numpy(), used), names=column_labels(X))
         used = set(range(frame.shape[1]) if used is None else used)
         kinds: list[ColumnKind] = []
         storage, categories = [], []
@@ -213,11 +215,12 @@ class InputColumns:
 
 def places_of(labels: list[Any], names: list[Any]) -> list[int | None]:
     """The place of each name among the labels, or None. LightGBM writes a name's spaces as underscores."""
-    for name, count in (Counter(labels) | Counter(names)).items():
-        if count > 1 and name in names:
+    wanted = Counter(names)
+    for name, count in (Counter(labels) | wanted).items():
+        if count > 1 and name in wanted:
             raise InputError("several columns have this name, so they cannot be told apart.", column=name)
     exact = {label: place for place, label in enumerate(labels)}
-    loose = {str(label).replace(" ", "_"): place for label, place in exact.items() if label not in names}
+    loose = {str(label).replace(" ", "_"): place for label, place in exact.items() if label not in wanted}
     return [exact.get(name, loose.get(str(name).replace(" ", "_"))) for name in names]
 
 

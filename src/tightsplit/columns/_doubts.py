@@ -13,21 +13,26 @@ from ._kinds import factorized
 _LEAST_ROWS_FOR_IDENTIFIER = 10
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|key|idx)$|^id[\W_]|^unnamed"
-    r"|^(index|row[\W_]?(names?|number|id|no)?|no\.?|nr\.?|#|serial|column_1)$)"
+    r"|^(index|row[\W_]?(names?|number|id|no)?|no\.?|nr\.?|#|serial)$)"
     r"|[a-z]I[Dd]$"
 )
 _DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datum|day|timestamp)($|[\W_]))|[a-z]Date$")
 _CODES_FOR_MISSING = (-99, -200, -999, -9999, -99999, 999, 9999, 99999)
 
 
+def may_be_identifier(name: Any, kind: str) -> bool:
+    """Whether a column's values need looking at."""
+    return kind == "category" or (kind == "number" and bool(_IDENTIFIER_NAME.search(str(name))))
+
+
 def is_identifier(name: Any, kind: str, values: pd.Series) -> bool:
     """Text that never repeats teaches nothing, and a row's number teaches what will not hold for new rows."""
-    if kind == "number" and _IDENTIFIER_NAME.search(str(name)):
+    if not may_be_identifier(name, kind):
+        return False
+    if kind == "number":
         numbers = pd.to_numeric(values, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
         if not ((numbers >= 0) & (numbers == np.floor(numbers))).all():
             return False
-    elif kind != "category":
-        return False
     return len(values) >= _LEAST_ROWS_FOR_IDENTIFIER and len(factorized(values)[1]) >= 0.98 * len(values)
 
 
@@ -44,8 +49,8 @@ def doubts(values: pd.DataFrame, target: str) -> list[str]:
     for name, column in values.items():
         if column.dtype.kind != "f":
             continue
-        distinct = np.unique(column.dropna())
-        if name != target and counts_rows(column):
+        distinct = np.unique((numbers := column.to_numpy())[~np.isnan(numbers)])
+        if name != target and len(distinct) == len(column) and counts_rows(column):
             counters.append(name)
         if _DATE_NAME.search(name) and len(distinct) and 10_000 <= distinct[0] <= distinct[-1] < 70_000:
             serials.append(name)

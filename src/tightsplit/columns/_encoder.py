@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from typing import Literal, Self, cast
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from ..core._arrays import FloatArray
 from ..core._rows import Rows
 from ..core._state import saved_as
 from ._description import InputColumns, moments
-from ._doubts import is_identifier
+from ._doubts import is_identifier, may_be_identifier
 from ._encoding import GAP, Encoding, standardise
 from ._frames import as_frame
 from ._kinds import CALENDAR_PARTS, FREQUENT
@@ -24,6 +24,9 @@ from ._kinds import CALENDAR_PARTS, FREQUENT
 Output = Literal["indicators", "standardised", "categories", "categories with no gaps"]
 
 _MOST_INDICATORS = 64
+_MOST_INDICATORS_IN_ALL = 400
+_INDICATORS_KEPT = 100
+_MOST_CLASS_MEANS = 30
 _FOLDS = 5
 _NOT_IN_BOOSTERS_NAMES = re.compile(r'[\[\]{}<":,]')
 
@@ -39,7 +42,8 @@ class TableEncoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
 
     Args:
         output: "indicators" gives a matrix for trees, with gaps left in. Text becomes indicators or, with
-            over 64 values, the cross-fitted mean target of each value. "standardised" also fills in and
+            over 64 values, the cross-fitted mean target of each value; if all columns together have over 400
+            values, so do those with the most. "standardised" also fills in and
             scales the numbers. "categories" gives a frame, for models that take categories as they are; in
             "categories with no gaps", a gap among them is one more category.
         classify: Whether the target holds classes.
@@ -111,8 +115,9 @@ class TableEncoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         if self.keep_identifiers is True:
             return columns
         kinds = columns.kinds.copy()
-        for position, (name, values) in enumerate(frame.items()):
-            if name not in (self.keep_identifiers or ()) and is_identifier(name, kinds[position], values):
+        for position, name in enumerate(frame.columns):
+            suspect = may_be_identifier(name, kinds[position]) and name not in (self.keep_identifiers or ())
+            if suspect and is_identifier(name, kinds[position], frame.iloc[:, position]):
                 kinds[position] = "unused"
         if set(kinds) == {"unused"}:
             return columns
@@ -121,10 +126,22 @@ class TableEncoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         ]
         return replace(columns, kinds=kinds, categories=categories)
 
+    def _averaged(self) -> set[int]:
+        """The codes that become mean targets."""
+        counts = np.array([count or 0 for count in self.columns_.n_categories()])
+        averaged = counts > _MOST_INDICATORS
+        if counts[~averaged].sum() > _MOST_INDICATORS_IN_ALL:
+            fewest_first = np.argsort(counts, kind="stable")
+            averaged[fewest_first] |= (counts[fewest_first].cumsum() > _INDICATORS_KEPT) & (
+                counts[fewest_first] > FREQUENT
+            )
+        return set(np.flatnonzero(averaged).tolist())
+
     def _plain_features(self, codes: FloatArray) -> list[tuple[int, float]]:
         features: list[tuple[int, float]] = []
+        averaged = self._averaged()
         for source, count in enumerate(self.columns_.n_categories()):
-            if count is not None and count > _MOST_INDICATORS:
+            if source in averaged:
                 continue
             matches = [np.nan] if count is None else list(map(float, range(count)))
             # Trees see a missing number for themselves.
@@ -144,9 +161,13 @@ class TableEncoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
             if TargetEncoder().get_params().get("shuffle") is True
             else {"cv": KFold(_FOLDS)}
         )
-        tables, cross_fitted = {}, []
+        tables, cross_fitted, averaged = {}, [], self._averaged()
+        if self.classify and averaged:  # each class makes a feature, so the rarest of very many share one
+            labels = pd.factorize(np.ravel(cast(Any, y)), sort=True)[0]
+            commonest = np.argsort(-np.bincount(labels), kind="stable")[:_MOST_CLASS_MEANS]
+            y = np.where(np.isin(labels, commonest), labels, -1)
         for source, count in enumerate(self.columns_.n_categories()):
-            if count is not None and count > _MOST_INDICATORS:
+            if count is not None and source in averaged:
                 encoder = TargetEncoder(target_type="auto" if self.classify else "continuous", **folds)
                 encoder.set_output(transform="default")
                 cross_fitted.append(encoder.fit_transform(np.nan_to_num(codes[:, [source]], nan=GAP), y))

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._errors import usual_share
+
 Level = float | Fraction
 Levels = Level | Sequence[Level] | NDArray[np.floating[Any]]
 
@@ -32,7 +34,9 @@ def as_fraction(level: Level, name: str = "confidence_level") -> Fraction:
     if type(level) is Fraction and 0 < level.numerator < level.denominator:
         return level
     if not isinstance(level, float | Real) or not 0 < level < 1:
-        raise ValueError(f"{name} must be a number strictly between 0 and 1, such as 0.9; got {level!r}.")
+        raise ValueError(
+            f"{name} must be a number strictly between 0 and 1, such as {usual_share(name)}; got {level!r}."
+        )
     return _intended_fraction(float(level))
 
 

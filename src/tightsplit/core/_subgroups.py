@@ -20,6 +20,7 @@ from ._ranks import least_calibration_size
 from ._state import saved_as
 
 MOST_SUBGROUPS = 500
+_BLANK = "(missing)"
 
 
 @saved_as("SubgroupSizes", "own pooled")
@@ -176,7 +177,16 @@ def _columns_of(given: Any, n_rows: int | None) -> dict[Any, Any]:
         raise ValueError(f"{Setting('subgroups')} has no column.")
     for column in columns.values():
         require_length(column, len(column) if n_rows is None else n_rows, f"rows of {Setting('subgroups')}")
-    return columns
+    return {name: _with_blanks_named(column) for name, column in columns.items()}
+
+
+def _with_blanks_named(column: Any) -> Any:
+    if column.dtype.kind not in "fO":
+        return column
+    from pandas import isna
+
+    blank = isna(column)
+    return np.where(blank, _BLANK, column.astype(object)) if blank.any() else column
 
 
 def _is_mask(column: Any) -> bool:
@@ -194,7 +204,7 @@ def _labels_in(column: Any, name: Any) -> list[Any]:
     labels = encode_labels(column, _called(name)).names
     if any(isinstance(label, float) and not label.is_integer() for label in labels):
         raise InputError(f"The {_called(name)} holds measurements.", "Put them into a few bands.")
-    return sorted(labels, key=str)
+    return sorted((int(label) if isinstance(label, float) else label for label in labels), key=str)
 
 
 def _codes_in(column: Any, name: Any, values: list[Any] | None) -> IntArray:
@@ -209,5 +219,7 @@ def _codes_in(column: Any, name: Any, values: list[Any] | None) -> IntArray:
         codes
     ]
     if values is None:
-        require_rows(known >= 0, f"The {_called(name)} is neither true nor false")
+        require_rows(
+            known >= 0, f"The {_called(name)} held only true and false when calibrating, but is neither"
+        )
     return known

@@ -26,7 +26,14 @@ from ..fitting._findings import Findings
 from ..fitting._parallel import inner_loops_stay_here
 from ..fitting._pilots import IntervalLengths
 from ..fitting._request import SplitRequest
-from ..fitting._several import BoxLengths, checked_targets, of_target, predict_targets, trainer_for
+from ..fitting._several import (
+    BoxLengths,
+    checked_targets,
+    of_target,
+    predict_targets,
+    require_same_order,
+    trainer_for,
+)
 from ..fitting._splitting import Division, divide, sure_training_rows
 from ..fitting._trained import Trained, in_models_order, train
 from ..fitting._training import Trainer
@@ -362,6 +369,7 @@ class MultiOutputConformalRegressor(MultiOutputMixin, RegressorMixin, SplitConfo
         targets = checked_targets(y, "The target").astype(np.float64)
         if (given := columns.get("outputs")) is not None:
             columns["outputs"] = checked_targets(given, "The model's prediction", targets.shape[1])
+            require_same_order(targets, columns["outputs"])
         return Dataset.checked(X, targets, **columns)
 
     def _aim(self, data: Dataset) -> Aim:

@@ -117,7 +117,12 @@ class SplitEstimator(ConformalEstimator):
 
     def _aim(self, data: Dataset) -> Aim:
         """What is to be promised of these rows, besides the level."""
-        return Aim(as_certainty(self.certainty))
+        if (certainty := as_certainty(self.certainty)) is not None and certainty < 0.5:
+            raise ValueError(
+                f"{Setting('certainty')} is the chance that the promise holds, such as 0.9, and at least "
+                f"0.5; got {certainty:g}."
+            )
+        return Aim(certainty)
 
     def _allowances_after(self, rows: Dataset) -> Allowances | None:
         if self.allowances_ is None or not has_features(rows.X):

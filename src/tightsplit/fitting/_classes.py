@@ -20,6 +20,7 @@ from ..shapes._class_scores import ClassScore
 from ._dataset import target_column
 
 _ROUNDED_ONE = 1.001
+_CLEARLY = 4
 _CELLS_AT_ONCE = 2**16  # few enough to stay in the processor's cache
 
 
@@ -90,6 +91,8 @@ def knowing_classes(
         classes = np.array(labels, dtype=seen.dtype if seen.dtype.kind in "iuf" else None)
     elif max(width, 2) == len(seen) and (names is None or width == 1):
         classes = seen
+        if width == 1 and count_rows(outputs) == len(y):
+            _require_second_class(np.ravel(outputs), y == seen[1], seen.tolist())
     elif names is None and seen.dtype.kind in "iu" and seen[0] == 0 and seen[-1] < max(width, 2):
         classes = np.arange(max(width, 2))
     else:
@@ -100,6 +103,17 @@ def knowing_classes(
     if len(classes) == 1:  # a single column is that of the second class
         classes = np.append(np.setdiff1d(seen, classes), classes)
     return replace(model, classes_=classes, names=names)
+
+
+def _require_second_class(chances: NDArray[Any], is_second: BoolArray, classes: list[Any]) -> None:
+    """A lone column is the second class's. If it is clearly higher for the first, it was meant for that."""
+    own, others = chances[is_second].astype(np.float64), chances[~is_second].astype(np.float64)
+    if others.mean() - own.mean() > _CLEARLY * np.std(chances) * (1 / len(own) + 1 / len(others)) ** 0.5:
+        raise InputError(
+            f"A single column is the probability of the second class, {quoted(classes[1])}, but this one is "
+            f"higher for {quoted(classes[0])}.",
+            f"If it is for that, pass classes=[{classes[0]!r}] to fit.",
+        )
 
 
 @saved_as("ClassScorer", "classes score seed fixed_draw")

@@ -138,6 +138,11 @@ def target_column(y: Any) -> NDArray[Any]:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     values = np.asarray(y)
+    if values.ndim == 2 and values.shape[1] > 1:
+        raise ValueError(
+            f"y should be a 1d array, but has shape {values.shape}. For several targets of numbers, use "
+            "MultiOutputConformalRegressor."
+        )
     return values if values.ndim == 1 else column_or_1d(values, warn=True)
 
 

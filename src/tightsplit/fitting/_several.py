@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from .._errors import InputError
 from ..columns._targets import tamed
 from ..core._arrays import FloatArray, finite_vector, require_length
 from ..core._rows import Rows, count_rows
@@ -20,6 +21,7 @@ from ._training import Trainer
 from ._trials import Trial
 
 _ROWS_TRIED = 200
+_FAR_WORSE = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +71,18 @@ def checked_targets(values: Any, name: str, n_targets: int | None = None) -> NDA
         raise ValueError(f"{name} must have shape (rows, {n_targets or 'targets'}); got {table.shape}.")
     exact = np.column_stack([finite_vector(column, name) for column in table.T])
     return table if table.dtype == np.float32 else exact
+
+
+def require_same_order(targets: FloatArray, predictions: NDArray[Any]) -> None:
+    """Refuse predictions that are far better in another order."""
+    require_length(predictions, len(targets), "predictions")
+    some = slice(None, None, len(targets) // _ROWS_TRIED + 1)
+    errors = np.abs(targets[some, :, None] - predictions[some, None, :]).sum(axis=0)
+    best = errors.argmin(axis=1)
+    if len(set(best.tolist())) == len(best) and (errors.diagonal() > _FAR_WORSE * errors.min(axis=1)).any():
+        raise InputError(
+            "The predictions seem to be in another order than their targets.", "Give both in one order."
+        )
 
 
 def predict_targets(model: Any, X: Rows, given: Any, n_targets: int) -> NDArray[Any]:

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .model_files._file import ModelFileError, load, load_metadata, save
-    from .tables._columns import read_table
     from .tables._options import ReadOptions, TableError
+    from .tables._reading import read_table
 
 __all__ = ["ModelFileError", "ReadOptions", "TableError", "load", "load_metadata", "read_table", "save"]
 
 _HOME = dict.fromkeys(__all__, "model_files._file") | {
-    "read_table": "tables._columns",
+    "read_table": "tables._reading",
     "ReadOptions": "tables._options",
     "TableError": "tables._options",
 }

@@ -5,10 +5,24 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
 PathLike = str | os.PathLike[str]
+
+_written: ContextVar[list[str] | None] = ContextVar("written", default=None)
+
+
+@contextmanager
+def noting_writes() -> Iterator[list[str]]:
+    """Yields the list of the files that are completed within the block."""
+    paths: list[str] = []
+    token = _written.set(paths)
+    try:
+        yield paths
+    finally:
+        _written.reset(token)
 
 
 @contextmanager
@@ -18,6 +32,19 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     A file already there keeps its permissions, and a symbolic link keeps pointing to it.
     """
     require_writable(path)
+    try:
+        with _replacing(path) as stream:
+            yield stream
+    except OSError as error:
+        if error.errno is None or not (error.filename is None or str(error.filename).endswith(".part")):
+            raise
+        raise OSError(error.errno, f"cannot be written ({error.strerror})", str(path)) from error
+    if (paths := _written.get()) is not None:
+        paths.append(str(path))
+
+
+@contextmanager
+def _replacing(path: PathLike) -> Iterator[BinaryIO]:
     if Path(path).exists() and not Path(path).is_file():  # a pipe or a device must not be replaced
         with Path(path).open("wb") as stream:
             yield stream

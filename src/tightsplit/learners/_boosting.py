@@ -1,19 +1,24 @@
 """Gradient boosting that grows with the table. scikit-learn trains it, and it is kept as plain arrays."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from ..core._arrays import FloatArray
+from ..columns._description import moments
+from ..columns._encoding import standardise
+from ..core._arrays import FloatArray, IntArray
 from ..core._state import saved_as
 from ._threads import one_openmp_thread
 from ._trees import Nodes, Trees
 
 _ROWS_WORTH_THREADS = 50_000
+_MOST_FEATURES = 1_000
+_FEATURES_KEPT = 300
+_ROWS_SCREENED = 2_000
 
 
 @saved_as("BoostedTrees", "trees start")
@@ -26,14 +31,21 @@ class BoostedTrees:
 
     @classmethod
     def fit(cls, boosting: Any, X: FloatArray, y: ArrayLike, weights: ArrayLike | None) -> Self:
-        """Train scikit-learn's histogram boosting, and read its trees."""
+        """Train scikit-learn's histogram boosting, and read its trees.
+
+        Of very many features it gets the most telling.
+        """
+        kept = np.arange(X.shape[1])
+        if len(kept) > _MOST_FEATURES:
+            X = X[:, kept := telling_features(X, np.asarray(y), _FEATURES_KEPT)]
         with one_openmp_thread() if len(X) < _ROWS_WORTH_THREADS else nullcontext():
             boosting.fit(X, y, sample_weight=weights)
         fields = ("left", "right", "feature_idx", "num_threshold", "missing_go_to_left", "value")
         trees = (
             Nodes(*(tree.nodes[name] for name in fields)) for turn in boosting._predictors for tree in turn
         )
-        return cls(Trees.of(trees), np.ravel(boosting._baseline_prediction))
+        found = Trees.of(trees)
+        return cls(replace(found, feature=kept[found.feature]), np.ravel(boosting._baseline_prediction))
 
     def sums(self, X: FloatArray) -> FloatArray:
         """Shape (rows, outputs)."""
@@ -41,6 +53,18 @@ class BoostedTrees:
         for rows, values in self.trees.leaf_values(X):
             result[rows] = values.reshape(len(values), -1, len(self.start)).sum(axis=1)
         return result + self.start
+
+
+def telling_features(X: FloatArray, y: NDArray[Any], most: int) -> IntArray:
+    """The positions of the features that differ most among the classes, or among the quarters of a number."""
+    X, y = X[:_ROWS_SCREENED], y[:_ROWS_SCREENED]
+    bands = np.searchsorted(np.quantile(y, [0.25, 0.5, 0.75]), y) if y.dtype.kind == "f" else y
+    members = bands == np.unique(bands)[:, None]
+    centre, scale = moments(X)
+    sums = members @ standardise(X.copy(), centre, np.where(scale > 0, scale, 1))
+    return np.sort(
+        np.argsort(-(sums**2 / members.sum(axis=1, keepdims=True)).sum(axis=0), kind="stable")[:most]
+    )
 
 
 def boosting_settings(n_rows: int, seed: int | None) -> dict[str, Any]:

@@ -187,5 +187,9 @@ def _more_rows(model: Any) -> str:
     if gain < _WORTHWHILE_GAIN:
         return "More rows would help little: a better model or more telling columns would do more."
     amount = f"roughly {gain:.0%}" if gain < 0.1 else f"roughly {round(gain * 20) / 20:.0%}"
-    change = f"cut the {plan.measure} by {amount}" if outcome is None else outcome.format(amount)
+    change = (
+        f"bring the {plan.measure} down to roughly {round((1 - gain) * 20) / 20:g} times what it is"
+        if outcome is None
+        else outcome.format(amount)
+    )
     return f"Twice as many rows would {change}."

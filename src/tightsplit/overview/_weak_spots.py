@@ -11,7 +11,7 @@ from ..diagnostics import coverage_by
 
 _LEAST_ROWS = 15
 _BINS = 4
-_BY_CHANCE = 0.1
+_BY_CHANCE = 0.05
 _MOST_NAMED = 3
 
 

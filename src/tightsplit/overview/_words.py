@@ -34,7 +34,7 @@ def promise(model: Any) -> str:
     if guarantee.method == "online":
         return f"In the long run, these intervals hold the true value for {share} of the rows to come."
     if plan.aim.n_targets > 1:
-        truth = f"all {plan.aim.n_targets} true values at once" if plan.aim.joint else "each true value"
+        truth = "all the true values at once" if plan.aim.joint else "each true value"
     if plan.chronological:
         return f"These {things} aim to hold {truth} for {share} of later rows, with no guarantee."
     if (net := guarantee.net_level(level := max(model.levels))) < level:
@@ -49,6 +49,8 @@ def promise(model: Any) -> str:
     within = (
         ", in each subgroup" if plan.aim.subgroups else ", in each stratum" * ("strata" in model.conditions_)
     )
+    if plan.aim.subgroups and plan.aim.subgroups.pooled:
+        within += f" but {len(plan.aim.subgroups.pooled):,} that are too rare"
     within += ", in each class" * bool(getattr(model, "per_class_", False))
     how_sure = "On average" if plan.aim.certainty is None else f"With {percent(plan.aim.certainty)} certainty"
     return f"{how_sure}, these {things} hold {truth} for at least {share} of {whom}{within}."
@@ -133,7 +135,7 @@ class OfIntervals:
         order = np.argsort(self.said.centres[:, 0], kind="stable")
         rows = dict.fromkeys(order[(np.array([0.15, 0.5, 0.85]) * len(order)).astype(int)].tolist())
         return [
-            f"{about(row)}: {'; '.join(self._example(row, at) for at in range(min(len(self.names), 2)))}."
+            f"{about(row)}: {'; '.join(self._example(row, at) for at in range(len(self.names)))}."
             for row in rows
         ]
 
@@ -249,7 +251,7 @@ class OfDecisions(OfSets):
         gain = (
             "of the others are left alone"
             if self.demand.metric == "recall"
-            else f"of the {quoted(self.demand.label)} rows are found"
+            else f"of the rows that are {quoted(self.demand.label)} are found"
         )
         return Answer(f"{did} Flagging at random would be right for {by_chance}.", power, gain)
 
@@ -263,6 +265,8 @@ class OfDecisions(OfSets):
 
     def examples(self, about: Callable[[int], str]) -> list[str]:
         """Two rows that are acted on, and one that is not."""
+        if not self.model.guarantee_.met:
+            return []
         order, n_acted = np.argsort(-self.scores, kind="stable"), int(self.acted.sum())
         rows = dict.fromkeys(
             order[
@@ -282,7 +286,7 @@ class OfDecisions(OfSets):
     @property
     def judged_in_words(self) -> str:
         """The rows that the bound is a share of."""
-        others = {"recall": f"{quoted(self.demand.label)} rows", "false-positive rate": "other rows"}
+        others = {"recall": "positive rows", "false-positive rate": "other rows"}
         return others.get(self.demand.metric, f"{self._verb} rows")
 
     @property

@@ -19,6 +19,8 @@ from ._problem import LengthCurve, SplitChoice, SplitProblem
 _LEAST_BLOCK = 30
 _MOST_BLOCK = 20_000
 _SHARES = (0.03, 0.06, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.58, 0.67)
+_IN_DOUBT = 0.5
+_NEARLY_AS_SURE = 0.85
 _TYPICAL_GAIN = 0.05
 _MOST_OBSERVED_GAIN = 1.2
 _WEIGHT_OF_OBSERVED = 0.5
@@ -50,16 +52,17 @@ class PowerPlanner:
             return SplitChoice(
                 even, "The model could not be tried on part of the rows, so the rows are split evenly."
             )
-        sizes = np.array([*(share * n for share in _SHARES), problem.least_calibration], dtype=np.int64)
-        sizes = np.unique(np.clip([*sizes, even], 1, problem.most_calibration))
-        power = np.array([after.prospect(self.demand, size).power for size in sizes.tolist()])
-        if not power.any():
+        sizes = np.array([*(share * n for share in _SHARES), even], dtype=np.int64)
+        sizes = np.unique(np.clip(sizes, problem.least_calibration, problem.most_calibration))
+        prospects = [after.prospect(self.demand, size) for size in sizes.tolist()]
+        power, chance = np.array([(each.power, each.chance) for each in prospects]).T
+        if chance.max() < _IN_DOUBT:
             return SplitChoice(
-                even, "No trial on part of the rows came near the demand, so the rows are split evenly."
+                even, "Trials on part of the rows leave the bound in doubt, so the rows are split evenly."
             )
         gain, growth = self._gain(before, after, n), (n - sizes) / (2 * block / 3)
         missed = _missed(power, growth**gain)
-        best = np.argmin(np.where(sizes >= problem.least_calibration, missed, np.inf))
+        best = np.argmin(np.where(chance >= _NEARLY_AS_SURE * chance.max(), missed, np.inf))
         reason = "This is where a better model and a surer threshold gain the most together."
         doubled = _missed(after.prospect(self.demand, 2 * int(sizes[best])).power, (2 * growth[best]) ** gain)
         saved = max(1 - float(doubled / missed[best]), 0.0) if missed[best] else 0.0

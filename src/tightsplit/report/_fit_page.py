@@ -123,6 +123,8 @@ def _caveats(model: Any) -> list[str]:
             "There are too few rows to say anything of "
             f"{listed([plan.stratum_sizes[code][0] for code in short], 5)}."
         )
+    if plan is not None and plan.aim.subgroups and (pooled := plan.aim.subgroups.pooled):
+        lines.append(f"Too rare for a promise of their own: {listed(list(pooled), 30)}.")
     if model.allowances_ is not None and model.allowances_.familiar.date is not None:
         date = quoted(model.inputs_.name_of(model.allowances_.familiar.date))
         lines.append(f"Nothing is promised for rows with a later {date}.")

@@ -79,6 +79,11 @@ def rows_sections(
         )
         for each in tables
     ]
+    if has_classes and model.plan_.aim.stratum_levels:
+        caption = (
+            f"On the {whose} rows. The dashed line is the least level. {model.guarantee_.sentences()[0]}"
+        )
+        plots[0] = plots[0]._replace(caption=caption)
     if unseen:
         curve = diagnostics.coverage_by_level(model, rows.X, rows.y, **rows.conditions)
         caption = "The range allows for the luck of these rows, and not for that of the calibration rows."

@@ -1,11 +1,12 @@
 """The one look of all plots, and users' text made safe to draw."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from .._errors import printable
 
 # Told apart by colour-blind readers too.
 BLUE, PALE_BLUE, RED = "#0072B2", "#BBD9EC", "#D55E00"
@@ -13,19 +14,12 @@ INK, GREY, FAINT = "#1F2933", "#6B7680", "#E4E8EC"
 
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 
-# Control codes, marks that reverse the direction of text, and what XML or UTF-8 cannot hold.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _LONGEST_LABEL = 32
 
 
 def plain(value: object) -> str:
-    r"""A value as text, with its control codes spelt out.
-
-    Examples:
-        >>> print(plain("a\x00b"))
-        a\x00b
-    """
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(value))
+    """A value as one line of text, with its control codes spelt out."""
+    return printable(str(value)).replace("\n", "\\n")
 
 
 def short(value: object) -> str:

@@ -58,6 +58,7 @@ _LIBRARY_TYPES = {
     "sklearn.kernel_ridge": "KernelRidge",
     "sklearn.linear_model": """ARDRegression BayesianRidge ElasticNet ElasticNetCV GammaRegressor
         HuberRegressor Lars Lasso LassoCV LassoLars LinearRegression LogisticRegression LogisticRegressionCV
+        MultiTaskElasticNet MultiTaskLasso
         PoissonRegressor QuantileRegressor RANSACRegressor Ridge RidgeCV RidgeClassifier SGDClassifier
         SGDRegressor TheilSenRegressor TweedieRegressor""",
     "sklearn.linear_model._sgd_fast": "EpsilonInsensitive Hinge ModifiedHuber SquaredHinge",
@@ -68,6 +69,7 @@ _LIBRARY_TYPES = {
         StratifiedKFold TimeSeriesSplit LeaveOneOut""",
     "sklearn.model_selection._split": "_CVIterableWrapper",
     "sklearn.multiclass": "OneVsRestClassifier",
+    "sklearn.multioutput": "MultiOutputRegressor RegressorChain",
     "sklearn.naive_bayes": "BernoulliNB ComplementNB GaussianNB MultinomialNB",
     "sklearn.neighbors": "KNeighborsClassifier KNeighborsRegressor",
     "sklearn.neural_network": "MLPClassifier MLPRegressor",

@@ -11,18 +11,23 @@ import pandas as pd
 
 from ..._errors import Setting, quoted
 from ...core._arrays import FloatArray
-from .._atomic import PathLike
 from ._cells import BOOLEANS, Kind, choose_kind, distinct_cells, is_missing, stored_kind
 from ._dates import date_values, parse_date, parse_date_number, parse_time
 from ._names import find_columns, match_columns
 from ._numbers import Number, is_currency, number_values, parse_number, plain_numbers
-from ._options import CellError, ReadOptions, TableError
+from ._options import CellError, TableError
 from ._spellings import KnownSpellings, usual_spellings
-from ._table import Table, open_table
+from ._table import Table
 
-_WHOLE_WITH_POINT = re.compile(r"(-?[0-9]+)\.0")
+_WHOLE_WITH_POINT = re.compile(r"(-?[0-9]+)\.0|([01])[.,]0+")
+_MANY_COLUMNS = 100
 _TRUTHS = BOOLEANS | {"1": 1.0, "0": 0.0, "yes": 1.0, "no": 0.0}
-_NOUNS = {"number": "a number", "boolean": "true or false", "date": "a date", "time": "a time of day"}
+_NOUNS = {
+    "number": "a number",
+    "boolean": "true or false",
+    "date": "a date",
+    "time": "a time of day or a duration",
+}
 
 
 @dataclass(frozen=True)
@@ -66,7 +71,9 @@ def choose_columns(table: Table, cells: pd.DataFrame) -> list[Column]:
                 column=name,
             )
         said[name] = "category"
-    return [Column(name, said.get(name) or choose_kind(cells[name], table.options.missing)) for name in cells]
+    return [
+        Column(name, said.get(name) or choose_kind(own, table.options.missing)) for name, own in cells.items()
+    ]
 
 
 class ColumnReader:
@@ -95,12 +102,15 @@ class ColumnReader:
     def read(self, cells: pd.DataFrame) -> pd.DataFrame:
         """Floats, dates and categories, or an error that names the first cell that is none of its kind."""
         values = {name: self._read(name, cells[source]) for name, source in self.sources.items()}
-        return pd.DataFrame(values, index=cells.index, copy=False)
+        # Copying gathers like columns in one block, without which every step on a wide frame crawls.
+        return pd.DataFrame(values, index=cells.index, copy=len(values) > _MANY_COLUMNS)
 
     def _read(self, name: str, cells: pd.Series) -> Any:
         kind = self.columns[name].kind
         if kind == "date" and stored_kind(cells) == "date":
             return _stored_dates(cells)
+        if kind == "time" and cells.dtype.kind == "m":
+            return np.asarray(cells.array.__arrow_array__()) / np.timedelta64(1, "h")
         try:
             if kind == "number" and (numbers := self._plain_numbers(cells)) is not None:
                 self._check_units(name, {}, numbers)
@@ -114,7 +124,7 @@ class ColumnReader:
             codes, distinct = distinct_cells(cells)
             cell = error.cell if error.cell in distinct else next(filter(parse_number, distinct))
             row = cells.index[np.argmax(codes == distinct.index(cell))]
-            skip = (" Or leave it out with ", Setting("skip_rows", [int(row)]), ".") * error.skippable
+            skip = (" Or leave the row out with ", Setting("skip_rows", [int(row)]), ".") * error.skippable
             problem = f"{quoted(cell)} {error.problem}"
             raise TableError(
                 problem, *error.remedy, *skip, source=self.table.name, row=row, column=cells.name
@@ -236,7 +246,14 @@ class ColumnReader:
                 if other == "" and unit != "%":
                     raise _stray(column, units[unit])
                 raise CellError(
-                    cell, f"and {quoted(units[unit])} are in different units.", "Write both in one."
+                    cell,
+                    f"and {quoted(units[unit])} are in different units.",
+                    *(
+                        "Convert them to one unit, or leave the column out with ",
+                        Setting("drop", [name]),
+                        ".",
+                    ),
+                    skippable=True,
                 )
         if column.unit == unit or not (sizes := np.abs(values[np.abs(values) > 0])).size:
             return
@@ -276,30 +293,9 @@ def _label(cell: str) -> str:
     """One spelling for what programs write in several: TRUE and true, 7.0 and 7."""
     if cell.lower() in BOOLEANS:
         return cell.capitalize()
-    return whole[1] if (whole := _WHOLE_WITH_POINT.fullmatch(cell)) else cell
+    return whole[1] or whole[2] if (whole := _WHOLE_WITH_POINT.fullmatch(cell)) else cell
 
 
 def _stored_dates(cells: pd.Series) -> Any:
     moments = np.asarray(cells.array.__arrow_array__())  # in UTC, if they have a zone
     return moments.astype("datetime64[us]")
-
-
-def read_table(source: PathLike, columns: Iterable[Mapping[str, Any]] | None = None, **options: Any) -> Any:
-    """Read a table into a pandas frame, the way that the command line does.
-
-    Args:
-        source: CSV, TSV or whitespace text (perhaps gzipped), a workbook, Parquet, or "-".
-        columns: The "columns" in the metadata of a model that `tightsplit fit` wrote, to read just
-            those, with the types that it learned. If None, all columns are read and typed.
-        **options: The fields of `ReadOptions`, such as `sheet`, `decimal` and `missing`.
-
-    Returns:
-        Floats, dates and categories, indexed by row number as a spreadsheet shows it.
-
-    Raises:
-        TableError: Naming the row and column, if something can be read in no way or in two.
-    """
-    with open_table(source, ReadOptions(**options)) as table:
-        cells = table.read()
-        typed = choose_columns(table, cells) if columns is None else list(map(Column.from_dict, columns))
-        return ColumnReader(table, typed).read(cells)

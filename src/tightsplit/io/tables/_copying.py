@@ -10,9 +10,10 @@ from ..._errors import Setting
 from ._columns import ColumnReader, choose_columns
 from ._numbers import with_decimal_point
 from ._options import TableError
+from ._sheet import NEW_COLUMNS
 
-# As a float, such a cell would lose its leading zeros or its last digits.
-_CODE = re.compile(r"^ *(0[0-9]+|[0-9]{16,}) *$", re.MULTILINE)
+# As a float, such a cell would lose its leading zeros, its plus or its last digits.
+_CODE = re.compile(r"^ *(0[0-9]+|[0-9]{16,}|\+[0-9][0-9 ]{5,}) *$", re.MULTILINE)
 
 
 class ColumnCopier:
@@ -35,7 +36,9 @@ class ColumnCopier:
             columns |= self._typed_values(cells, values, text)
         elif text:
             columns |= self._with_points(cells, text)
-        return pd.DataFrame(columns | dict(added), index=cells.index, copy=False)
+        frame = pd.DataFrame(columns | dict(added), index=cells.index, copy=False)
+        frame.attrs[NEW_COLUMNS] = list(added)
+        return frame
 
     def _with_points(self, cells: pd.DataFrame, names: list[str]) -> dict[str, pd.Series]:
         inputs, table = self._inputs, self._inputs.table

@@ -14,15 +14,16 @@ _MONTH_NUMBERS = {
     for spelling in (name, name[:3], name[:4])
 }
 _CLOCK = re.compile(
-    r"(\d{1,2})(?::(\d\d)(?::(\d\d(?:\.\d+)?))?|\.(\d\d)\.(\d\d))(?: ?([ap])\.?m\.?)?", re.IGNORECASE
+    r"(\d{1,6})(?::(\d\d)(?::(\d\d(?:\.\d+)?))?|\.(\d\d)\.(\d\d))(?: ?([ap])\.?m\.?)?", re.IGNORECASE
 )
+_DAYS_BEFORE_CLOCK = re.compile(r"(-?\d{1,6}) days?,? \+?(.+)")  # as Python and pandas write durations
 _DAY_AND_CLOCK = re.compile(r"(.{6,20}?)(?:(?:T|,? +)(\d\d?[:.]\d\d.{0,16}?) ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?)?")
 _YEAR, _NAME = r"(?P<year>\d{4}|\d\d)", r"(?P<name>[A-Za-z]{3,9})\.?"
 _UNORDERED = r"(?P<day>\d\d?)(?P<mark>[-/])(?P<month>\d\d?)(?P=mark)" + _YEAR
 _DAYS = [
     re.compile(pattern)
     for pattern in (
-        r"(?P<year>[12]\d{3})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
+        r"(?P<year>[12]\d{3}|9999|0001)([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
         r"(?P<year>(?:19|20)\d\d)-(?P<month>\d\d)",
         r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})",
         r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)",
@@ -38,19 +39,25 @@ ANY_ORDER = "any"
 
 
 def parse_time(cell: str) -> float | None:
-    """A time of day in hours, or None.
+    """A time of day or a duration in hours, or None.
 
     Examples:
         >>> parse_time("18:30"), parse_time("6:30 pm"), parse_time("18.30.00"), parse_time("18.30")
         (18.5, 18.5, 18.5, None)
+        >>> parse_time("136:30:00"), parse_time("-0:15"), parse_time("1 days 12:00:00")
+        (136.5, -0.25, 36.0)
     """
-    found = _CLOCK.fullmatch(cell)
-    if found is None:
+    days = _DAYS_BEFORE_CLOCK.fullmatch(cell)
+    found = _CLOCK.fullmatch(days[2] if days else cell.removeprefix("-"))
+    if found is None or (found[4] and len(found[1]) > 2):
         return None
     hour, minute, second = int(found[1]), int(found[2] or found[4]), float(found[3] or found[5] or 0)
     if found[6]:
         hour = hour % 12 + 12 * (found[6].lower() == "p")
-    return hour + minute / 60 + second / 3600 if minute < 60 and second < 61 else None
+    if minute >= 60 or second >= 61:
+        return None
+    hours = hour + minute / 60 + second / 3600
+    return 24 * int(days[1]) + hours if days else -hours if cell[0] == "-" else hours
 
 
 def parse_date(cell: str) -> dict[str, float]:

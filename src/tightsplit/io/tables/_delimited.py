@@ -1,4 +1,4 @@
-"""Rows of text from CSV, TSV and whitespace tables."""
+"""Rows of text from CSV, TSV, ARFF and whitespace tables."""
 
 import codecs
 import csv
@@ -10,6 +10,7 @@ from charset_normalizer import from_bytes
 from clevercsv import Detector
 
 from ..._errors import Setting
+from ._arff import ArffHeader
 from ._cells import is_value
 from ._layout import HEAD_ROWS, Row
 from ._options import ReadOptions, TableError
@@ -27,7 +28,9 @@ class DelimitedFile:
         self.name, self.path = name, path
         self.encoding = self._encoding(options.encoding)
         head = [line for _, line in zip(range(HEAD_ROWS), self._lines(), strict=False)]
-        self.separator = _SEPARATORS.get(options.separator or "", options.separator) or _separator(head)
+        self.arff = ArffHeader.of(name, self._lines())
+        given = _SEPARATORS.get(options.separator or "", options.separator)
+        self.separator = given or ("," if self.arff else _separator(head))
         if len(self.separator) != 1:
             raise TableError(
                 f"{Setting('separator')} must be one character, tab or space; got {self.separator!r}."
@@ -36,12 +39,13 @@ class DelimitedFile:
     def count_lines(self) -> int:
         """About how many rows there are, at the speed of the disk."""
         with self.path.open("rb") as stream:
-            return sum(block.count(b"\n") for block in iter(lambda: stream.read(2**20), b""))
+            blocks = iter(lambda: stream.read(2**20), b"")
+            return sum(max(block.count(b"\n"), block.count(b"\r")) for block in blocks)
 
     def rows(self) -> Iterator[Row]:
         number = 0
         try:
-            for row in _split(self._lines(), self.separator):
+            for row in self.arff.rows(self._lines()) if self.arff else _split(self._lines(), self.separator):
                 number += 1
                 yield row
         except csv.Error as error:

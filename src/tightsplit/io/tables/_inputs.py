@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ..._errors import Setting, listed, quoted
-from ...columns._doubts import is_identifier
+from ...columns._doubts import is_identifier, may_be_identifier
+from ._cells import mixes_numbers_with_text
 from ._columns import Column, choose_columns
 from ._names import find_columns
 from ._options import TableError
@@ -16,12 +17,16 @@ _ENOUGH_ROWS = 20_000
 
 @dataclass(frozen=True)
 class ChosenInputs:
-    """The columns that the model gets, those left out as identifiers or as empty, and those asked for."""
+    """The columns that the model gets, those left out as identifiers or as empty, and those asked for.
+
+    `codes` are the categories that are mostly numbers.
+    """
 
     columns: list[Column]
     identifiers: list[str]
     empty: list[str]
     asked_for: list[str]
+    codes: list[str]
 
     def notes(self) -> list[str]:
         notes = []
@@ -29,6 +34,11 @@ class ChosenInputs:
             notes.append(
                 f"Left out what looks like an identifier: {listed(self.identifiers)}. "
                 f"{Setting('keep')}, {Setting('numeric')} or {Setting('categorical')} can ask for it."
+            )
+        if self.codes:
+            notes.append(
+                f"Read {listed(self.codes)} as categories, since it mixes numbers with text. "
+                f"{Setting('numeric')} and {Setting('missing')} can make it numbers."
             )
         if self.empty:
             notes.append(f"Left out what has no values in the training rows: {listed(self.empty)}.")
@@ -47,11 +57,19 @@ def choose_inputs(table: Table, cells: pd.DataFrame, *, asked_for: bool) -> Chos
     identifiers = [
         column.name
         for column in columns
-        if column.name not in asked
-        and is_identifier(column.name, column.kind, cells[column.name].astype(str).str.strip())
+        if column.name not in asked and _is_identifier(table, column, cells[column.name])
     ]
+    kept = [column for column in columns if column.name not in empty + identifiers]
+    texts = [column.name for column in kept if column.kind == "category" and column.name not in typed]
     return ChosenInputs(
-        [column for column in columns if column.name not in empty + identifiers], identifiers, empty, asked
+        kept, identifiers, empty, asked, [name for name in texts if mixes_numbers_with_text(cells[name])]
+    )
+
+
+def _is_identifier(table: Table, column: Column, cells: pd.Series) -> bool:
+    name = "index" if column.name == table.index_column else column.name
+    return may_be_identifier(name, column.kind) and is_identifier(
+        name, column.kind, cells.astype(str).str.strip()
     )
 
 

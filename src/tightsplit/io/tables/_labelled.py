@@ -67,8 +67,13 @@ class LabelledTable:
         return self.recipe.target is not None and self.recipe.target.kind == "category"
 
 
-def labelled_table(table: Table, roles: ColumnRoles, task: str | None) -> LabelledTable:
-    """Find the columns that the options name, and only then read the table."""
+def labelled_table(
+    table: Table, roles: ColumnRoles, task: str | None, *, binary_is_classes: bool = True
+) -> LabelledTable:
+    """Find the columns that the options name, and only then read the table.
+
+    With no `task`, the target shows it.
+    """
 
     def find(wanted: str | None, option: str) -> str | None:
         return None if wanted is None else find_column(table.name, table.names, wanted, Setting(option))
@@ -99,7 +104,15 @@ def labelled_table(table: Table, roles: ColumnRoles, task: str | None) -> Labell
 
     cells = table.read()
     recipe = replace(recipe, subgroups=[_subgroup_column(table, cells, name) for name in subgroups])
-    rows = NewRows(table, replace(recipe, columns=_target_columns(table, cells, targets, task)))
+    columns, notes = _target_columns(table, cells, targets, task), []
+    if task is None and binary_is_classes and len(targets) == 1 and _is_binary(table, cells, columns[0]):
+        columns = [Column(targets[0], "category", categories=["0", "1"])]
+        notes = [
+            f"{quoted(targets[0])} holds only 0 and 1, so these are classes. "
+            f"{Setting('task', 'regression')} makes them numbers."
+        ]
+    notes += [f"{quoted(each.name)} is predicted in hours." for each in columns if each.kind == "time"]
+    rows = NewRows(table, replace(recipe, columns=columns))
     values = rows.features.read(cells).dropna()
     if values.empty:
         raise TableError(f"{table.name}: no row has a value of {listed(targets)}.")
@@ -131,7 +144,7 @@ def labelled_table(table: Table, roles: ColumnRoles, task: str | None) -> Labell
         recipe = replace(recipe, probability_columns=outputs.names)
         candidates = [name for name in candidates if name not in given]
     return LabelledTable(
-        table, cells, y, arguments, candidates, recipe, n_unlabelled, outputs, rows.reading_notes()
+        table, cells, y, arguments, candidates, recipe, n_unlabelled, outputs, [*notes, *rows.reading_notes()]
     )
 
 
@@ -154,7 +167,13 @@ def _target_columns(table: Table, cells: pd.DataFrame, names: list[str], task: s
         return [_target_column(table, cells, names[0], task)]
     if task == "classification":
         raise TableError(f"Several targets must all hold numbers. For classes, give one {Setting('target')}.")
-    return [Column(name, "number") for name in names]
+    return [_target_column(table, cells, name, "regression") for name in names]
+
+
+def _is_binary(table: Table, cells: pd.DataFrame, column: Column) -> bool:
+    return column.kind == "number" and set(
+        ColumnReader(table, [column]).read(cells)[column.name].dropna().unique()
+    ) == {0, 1}
 
 
 def _refuse_total(table: Table, y: pd.Series) -> None:
@@ -182,16 +201,21 @@ def _candidates(
     if both := [name for name in kept if name in dropped]:
         raise TableError(f"{quoted(both[0])} is named by both {Setting('keep')} and {Setting('drop')}.")
     wanted = kept if kept or roles.prediction_column or roles.probability_columns else table.names
-    return [name for name in table.names if name in wanted and name not in (*targets, *dropped, *not_inputs)]
+    inputs = set(wanted) - {*targets, *dropped, *not_inputs}
+    return [name for name in table.names if name in inputs]
 
 
 def _target_column(table: Table, cells: pd.DataFrame, name: str, task: str | None) -> Column:
-    if task is not None:
-        return Column(name, "category" if task == "classification" else "number")
+    if task == "classification":
+        return Column(name, "category")
     (column,) = choose_columns(table, cells[[name]])
-    if column.kind in ("date", "time"):
+    if column.kind == "time":
+        return column
+    if task is not None:
+        return Column(name, "number")
+    if column.kind == "date":
         raise TableError(
-            f"{table.name}: the {Setting('target')} {quoted(name)} is a {column.kind}, not a number or class."
+            f"{table.name}: the {Setting('target')} {quoted(name)} is a date, not a number or class."
         )
     return Column(name, "category" if column.kind in ("category", "boolean") else "number")
 

@@ -28,12 +28,15 @@ class Layout:
         names: Each column's name by its position. Unnamed empty columns are absent.
         n_titles: How many rows with text lie above the header.
         units_row: The number of a row of units under the header, if there is one.
+        index_column: The first column, if the header leaves its name blank, as pandas and R do for row
+            labels.
     """
 
     header_row: int
     names: dict[int, str]
     n_titles: int
     units_row: int | None
+    index_column: str | None
 
 
 def find_layout(file: str, head: list[Row], options: ReadOptions, usual_names: tuple[str, ...]) -> Layout:
@@ -85,7 +88,10 @@ def find_layout(file: str, head: list[Row], options: ReadOptions, usual_names: t
     below = [number for number in rows if number > header_row]
     has_units = header and below and is_units_row(rows[below[0]], [rows[number] for number in below[1:]])
     n_titles = sum(row < header_row for row in rows)
-    return Layout(header_row, dict(zip(used, names, strict=True)), n_titles, below[0] if has_units else None)
+    index = names[0] if header and not given and not written[0] else None
+    return Layout(
+        header_row, dict(zip(used, names, strict=True)), n_titles, below[0] if has_units else None, index
+    )
 
 
 def require_distinct_names(file: str, names: list[str], row: int | None = None) -> None:
@@ -147,14 +153,29 @@ def _data_rows(
 ) -> Iterator[tuple[int, Row]]:
     positions, width = list(layout.names), max(layout.names) + 1
     gaps = [position for position in range(width) if position not in layout.names]
-    for number, row in islice(enumerate(rows, start=1), layout.units_row or layout.header_row, None):
-        if number in options.skip_rows or not (row and (row[0].strip() or "".join(row).strip())):
+    numbered = islice(enumerate(rows, start=1), layout.units_row or layout.header_row, None)
+    for number, row in _with_empty_records(numbered) if width == 1 else numbered:
+        if number in options.skip_rows or not (
+            row and (width == 1 or row[0].strip() or "".join(row).strip())
+        ):
             continue
         if len(row) != width or gaps:
             if len(row) < width or "".join(row[width:] + [row[gap] for gap in gaps]).strip():
                 raise _ragged(file, number, row, layout)
             row = [row[position] for position in positions]
         yield number, row
+
+
+def _with_empty_records(numbered: Iterator[tuple[int, Row]]) -> Iterator[tuple[int, Row]]:
+    """In a table of one column, an empty line is a missing value, unless only such lines follow."""
+    blank: list[int] = []
+    for number, row in numbered:
+        if row:
+            yield from ((each, [""]) for each in blank)
+            yield number, row
+            blank = []
+        else:
+            blank.append(number)
 
 
 def _ragged(file: str, number: int, row: Row, layout: Layout) -> TableError:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
@@ -57,11 +58,12 @@ def find_columns(file: str, names: Sequence[str], wanted: Iterable[str], option:
 
 def match_columns(file: str, names: Sequence[str], needed: Sequence[str]) -> dict[str, str]:
     """This file's name for each column that a model needs. All that are missing are named at once."""
-    spare = [name for name in names if name not in needed]
-    found = {name: [name] if name in names else _matches(name, spare) for name in needed}
-    claimed = [match for matches in found.values() for match in matches]
+    present, wanted = set(names), set(needed)
+    spare = [name for name in names if name not in wanted]
+    found = {name: [name] if name in present else _matches(name, spare) for name in needed}
+    claimed = Counter(match for matches in found.values() for match in matches)
     for name, matches in found.items():
-        if len(matches) > 1 or (matches and claimed.count(matches[0]) > 1):
+        if len(matches) > 1 or (matches and claimed[matches[0]] > 1):
             raise TableError(f"{file}: cannot tell whether {listed(matches)} is the column {quoted(name)}.")
     if missing := [name for name, matches in found.items() if not matches]:
         unclaimed = [name for name in spare if name not in claimed]

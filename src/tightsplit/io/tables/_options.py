@@ -48,6 +48,13 @@ class ReadOptions:
             raise TableError(f"{Setting('date_order')} must be dmy or mdy; got {self.date_order!r}.")
 
 
+def header_row_for(header_row: int | None, no_header: bool) -> int | None:
+    """The two ways to say where the header is, as one."""
+    if no_header and header_row:
+        raise TableError(f"Give {Setting('no_header')} or {Setting('header_row')}, not both.")
+    return 0 if no_header else header_row
+
+
 class TableError(InputError):
     """A table cannot be read, or not in just one way. See `InputError` for its place and remedy as data."""
 

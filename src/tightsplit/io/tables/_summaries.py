@@ -52,7 +52,7 @@ def _is_unit(text: str) -> bool:
 
 def refuse_last_total(file: str, cells: pd.DataFrame, options: ReadOptions) -> None:
     """A last row of sums would pass for one huge case."""
-    name, label = next((name, cell) for name, cell in cells.iloc[-1].items() if cell.strip())
+    name, label = next(((name, cell) for name, cell in cells.iloc[-1].items() if cell.strip()), ("", ""))
     if _TOTAL.fullmatch(label.strip()) and (cells[name] == label).sum() == 1:
         _refuse(file, [cells.index[-1]], str(name), label, options)
 

@@ -6,7 +6,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -19,7 +19,7 @@ import pandas as pd
 from ..._errors import Setting
 from .._atomic import PathLike
 from ._cells import clean
-from ._layout import HEAD_ROWS, Row, find_layout, grid_chunks, require_distinct_names
+from ._layout import HEAD_ROWS, Row, find_layout, grid_chunks
 from ._numbers import decimal_marks, parse_number
 from ._options import MAX_COLUMNS, ReadOptions, TableError
 from ._summaries import refuse_summaries
@@ -43,6 +43,8 @@ class Table:
         has_header: Whether the names come from the file.
         n_titles: How many rows of text above the header were passed over.
         units_row: The row of units under the header that was passed over, if any.
+        index_column: A column that only labels the rows: a first one with a blank name, or pandas' index.
+        guessed_encoding: The encoding of text that is not UTF-8, unless the user gave it.
     """
 
     name: str
@@ -54,6 +56,26 @@ class Table:
     has_header: bool = True
     n_titles: int = 0
     units_row: int | None = None
+    index_column: str | None = None
+    guessed_encoding: str | None = None
+
+    def encoding_notes(self) -> list[str]:
+        """Nearly any bytes fit Windows-1252, so only the user can tell whether it was right."""
+        if self.guessed_encoding is None:
+            return []
+        return [
+            f"{self.name} is not in UTF-8, so it was read as {self.guessed_encoding}. If letters look "
+            f"wrong, pass its {Setting('encoding')}, such as cp1250 for Polish or Czech."
+        ]
+
+    def notes(self) -> list[str]:
+        """That, and the rows that were passed over."""
+        notes = self.encoding_notes()
+        if self.n_titles:
+            notes.append(
+                f"Passed over {self.n_titles} row{'s' * (self.n_titles > 1)} of text above the column names."
+            )
+        return notes + [f"Passed over row {self.units_row}, which holds units."] * bool(self.units_row)
 
     def read(self) -> pd.DataFrame:
         """All cells in one frame. A table that is too large for that is refused before it is parsed."""
@@ -77,7 +99,9 @@ class Table:
 def open_table(
     source: PathLike, options: ReadOptions | None = None, usual_names: tuple[str, ...] = ()
 ) -> Iterator[Table]:
-    """Open text, gzipped text, a workbook or Parquet, known by its content. "-" is standard input.
+    """Open text, gzipped text, a workbook, or Parquet or a folder of it, known by its content.
+
+    "-" is standard input.
 
     `usual_names` are given to the columns of a file that turns out to have no header.
     """
@@ -87,7 +111,9 @@ def open_table(
             if sys.stdin.isatty():
                 raise TableError("'-' stands for standard input, but nothing is piped in.")
             name, path = "standard input", _spool(sys.stdin.buffer, stack)
-        elif not path.is_file():  # a pipe can be read only once; anything else fails to open
+        elif (
+            not path.is_file() and not path.is_dir()
+        ):  # a pipe can be read only once; anything else fails to open
             path = _spool(stack.enter_context(path.open("rb")), stack)
         if _format(path) == "gzip":
             try:
@@ -105,6 +131,8 @@ def _spool(stream: IO[bytes], stack: ExitStack) -> Path:
 
 
 def _format(path: Path) -> str:
+    if path.is_dir():
+        return "parquet"
     with path.open("rb") as stream:
         start = stream.read(4)
     return _MAGIC.get(start) or _MAGIC.get(start[:2], "text")
@@ -116,7 +144,9 @@ def _open(name: str, path: Path, options: ReadOptions, usual_names: tuple[str, .
         from ._workbook import sheet_rows
 
         rows = sheet_rows(name, path, options)
-        return _grid_table(name, partial(iter, rows), partial(len, rows), None, options, usual_names)
+        return _grid_table(
+            name, partial(iter, rows), lambda: sum(map(bool, rows)), None, options, usual_names
+        )
     if options.sheet is not None:
         raise TableError(
             f"{name} is not a workbook, so it has no sheets.", "Leave out ", Setting("sheet"), "."
@@ -126,13 +156,24 @@ def _open(name: str, path: Path, options: ReadOptions, usual_names: tuple[str, .
     from ._delimited import DelimitedFile
 
     text = DelimitedFile(name, path, options)
-    return _grid_table(name, text.rows, text.count_lines, text.separator, options, usual_names)
+    if text.arff is None:
+        table = _grid_table(name, text.rows, text.count_lines, text.separator, options, usual_names)
+    else:
+        told = replace(
+            options,
+            header_row=text.arff.header_row,
+            categorical=(*options.categorical, *text.arff.coded(options)),
+        )
+        table = _grid_table(name, text.rows, text.count_lines, text.separator, told, usual_names)
+    guessed = options.encoding is None and text.encoding != "utf_8"
+    return replace(table, guessed_encoding=text.encoding.replace("_", "-") if guessed else None)
 
 
 def _parquet_table(name: str, path: Path, options: ReadOptions) -> Table:
-    from ._parquet import parquet_chunks, parquet_shape
+    from ._parquet import ParquetSource
 
-    n_rows, stored = parquet_shape(name, path)
+    source = ParquetSource(name, path)
+    stored = source.schema.names
     if not 0 < len(stored) <= MAX_COLUMNS:
         raise TableError(f"{name} has {len(stored):,} columns; there must be from 1 to {MAX_COLUMNS:,}.")
     if options.names or options.header_row is not None:
@@ -144,13 +185,12 @@ def _parquet_table(name: str, path: Path, options: ReadOptions) -> Table:
             Setting("header_row", 0 if options.header_row == 0 else None),
             ".",
         )
-    require_distinct_names(name, stored)
 
     def chunks() -> Iterator[pd.DataFrame]:
-        for chunk in parquet_chunks(name, path, stored, _TYPED_CHUNK_CELLS // len(stored)):
+        for chunk in source.chunks(_TYPED_CHUNK_CELLS // len(stored)):
             yield chunk[[row not in options.skip_rows for row in chunk.index]] if options.skip_rows else chunk
 
-    return Table(name, stored, options, chunks, lambda: n_rows)
+    return Table(name, stored, options, chunks, lambda: source.n_rows, index_column=source.index_column)
 
 
 def _grid_table(
@@ -174,6 +214,7 @@ def _grid_table(
         layout.header_row > 0,
         layout.n_titles,
         layout.units_row,
+        layout.index_column,
     )
 
 

@@ -2,8 +2,9 @@
 
 import zipfile
 from pathlib import Path
+from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported, SheetVisibleEnum
 
 from ..._errors import Setting, listed, quoted
 from ._cells import as_text
@@ -15,29 +16,63 @@ MAX_WORKBOOK_BYTES = 2**30
 
 
 def sheet_rows(name: str, path: Path, options: ReadOptions) -> list[Row]:
-    """The rows of the sheet asked for, or of the only one that holds a table."""
+    """The rows of the sheet asked for, or of the only visible one that holds a table."""
     try:
         if (size := _unpacked_size(path)) > MAX_WORKBOOK_BYTES:
             raise TableError(f"{name} unpacks to {size / 2**30:.1f} GB; the limit is 1 GB. Save it as CSV.")
         with path.open("rb") as stream:
             workbook = CalamineWorkbook.from_filelike(stream)
-        sheet = workbook.get_sheet_by_name(
-            _choose_sheet(name, workbook, options.sheet), load_merged_cells=False
-        )
-        if sheet.height * sheet.width > options.max_cells:
+        rows = _typed_rows(name, workbook, _choose_sheet(name, workbook, options.sheet), options)
+        mark = options.decimal or "."  # the sheet's own numbers must read right under the user's mark
+        return [
+            row
+            and [
+                as_text(value).replace(".", mark) if type(value) is float else as_text(value) for value in row
+            ]
+            for row in rows
+        ]
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise TableError(f"{name} is not a workbook, or is damaged or locked ({error}).") from None
+
+
+def _typed_rows(
+    name: str, workbook: CalamineWorkbook, sheet_name: str, options: ReadOptions
+) -> list[list[Any]]:
+    """From the sheet's first row and first filled column. Empty rows have no cells, and so cost nothing."""
+    try:
+        sheet = workbook.get_sheet_by_name(sheet_name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        sheet, merged = workbook.get_sheet_by_name(sheet_name, load_merged_cells=False), []
+    if sheet.start is None:
+        return []
+    nothing: list[Any] = []
+    rows, n_cells = [], 0
+    for row in sheet.iter_rows():
+        rows.append(nothing if row.count("") == len(row) else row)
+        if (n_cells := n_cells + len(rows[-1])) > options.max_cells:
             raise TableError(
                 f"{name} has over {options.max_cells:,} cells.",
                 "Save it as CSV, or raise ",
                 Setting("max_cells"),
                 ".",
             )
-        mark = options.decimal or "."  # the sheet's own numbers must read right under the user's mark
-        return [
-            [as_text(value).replace(".", mark) if type(value) is float else as_text(value) for value in row]
-            for row in sheet.to_python(skip_empty_area=False)
-        ]
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise TableError(f"{name} is not a workbook, or is damaged or locked ({error}).") from None
+    for (top, left), (bottom, right) in merged:
+        _fill(rows[top : bottom + 1], left - sheet.start[1], right - sheet.start[1])
+    return rows
+
+
+def _fill(rows: list[list[Any]], left: int, right: int) -> None:
+    """Give each cell of a merged block its value.
+
+    A title or a heading, in a row of text, is not spread sideways.
+    """
+    if not rows or not 0 <= left < len(rows[0]):
+        return
+    value = rows[0][left]
+    for row in filter(None, rows):
+        end = min(right + 1, len(row)) if any(type(cell) is not str for cell in row) else left + 1
+        row[left:end] = [value] * (end - left)
 
 
 def _unpacked_size(path: Path) -> int:
@@ -55,6 +90,9 @@ def _holds_a_table(workbook: CalamineWorkbook, name: str) -> bool:
 def _choose_sheet(name: str, workbook: CalamineWorkbook, wanted: str | None) -> str:
     sheets = workbook.sheet_names
     if wanted is None:
+        sheets = [
+            each.name for each in workbook.sheets_metadata if each.visible == SheetVisibleEnum.Visible
+        ] or sheets
         filled = sheets if len(sheets) == 1 else [s for s in sheets if _holds_a_table(workbook, s)]
         if len(filled) > 1:
             raise TableError(

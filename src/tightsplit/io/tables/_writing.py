@@ -6,21 +6,20 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
 
+from ..._errors import printable
 from .._atomic import PathLike, atomic_write
 from ._cells import as_text
 from ._numbers import parse_number
 from ._options import TableError
+from ._sheet import require_sheet_size, sheet_writer
 
 Write = Callable[[pd.DataFrame], None]
 
-MAX_SHEET_ROWS = 2**20 - 1
-_TOO_LONG = -2  # what xlsxwriter returns when it has cut a text
 _FORMATS = {".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx", ".tsv": "tsv", ".tab": "tsv"}
 _NOT_WRITTEN = {
     ".model",
@@ -49,13 +48,8 @@ def output_format(path: PathLike, n_rows: Callable[[], int] = lambda: 0) -> str:
     if suffix in _NOT_WRITTEN or (name.endswith(".gz") and file_format not in ("csv", "tsv")):
         raise TableError(f"Cannot write {path}. End the name in .csv, .tsv, .csv.gz, .xlsx or .parquet.")
     if file_format == "xlsx":
-        _require_sheet_size(n_rows() - 1)
+        require_sheet_size(n_rows() - 1)
     return file_format
-
-
-def _require_sheet_size(n_rows: int) -> None:
-    if n_rows > MAX_SHEET_ROWS:
-        raise TableError(f"A sheet holds at most {MAX_SHEET_ROWS:,} rows. Write .csv or .parquet instead.")
 
 
 @contextmanager
@@ -71,12 +65,12 @@ def table_writer(path: PathLike) -> Iterator[Write]:
 
             yield stack.enter_context(parquet_writer(stream))
         elif file_format == "xlsx":
-            yield stack.enter_context(_sheet_writer(stream))
+            yield stack.enter_context(sheet_writer(stream))
         else:
-            yield _text_writer(stream, "\t" if file_format == "tsv" else ",")
+            yield _text_writer(stream, "\t" if file_format == "tsv" else ",", on_terminal=stream.isatty())
 
 
-def _text_writer(stream: BinaryIO, separator: str) -> Write:
+def _text_writer(stream: BinaryIO, separator: str, *, on_terminal: bool) -> Write:
     started = False
     needs_quotes = re.compile(f'[{separator}"\r\n]').search
 
@@ -94,7 +88,8 @@ def _text_writer(stream: BinaryIO, separator: str) -> Write:
         columns = [
             _floats(cells) if cells.dtype.kind == "f" else fields(_texts(cells)) for _, cells in chunk.items()
         ]
-        stream.write("\n".join([*header, *map(separator.join, zip(*columns, strict=True)), ""]).encode())
+        text = "\n".join([*header, *map(separator.join, zip(*columns, strict=True)), ""])
+        stream.write((printable(text) if on_terminal else text).encode())
         stream.flush()
 
     return write
@@ -118,45 +113,3 @@ def _inert(cells: list[str]) -> list[str]:
         cell for cell in set(cells) if _MAY_BE_FORMULA.match(f"\0{cell}\0") and not parse_number(cell.strip())
     }
     return [f"'{cell}" if cell in risky else cell for cell in cells]
-
-
-@contextmanager
-def _sheet_writer(stream: BinaryIO) -> Iterator[Write]:
-    from xlsxwriter import Workbook
-
-    with TemporaryDirectory(prefix="tightsplit-") as scratch:
-        workbook = Workbook(stream, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
-        sheet, n_written = workbook.add_worksheet("Predictions"), 0
-        sheet.freeze_panes(1, 0)
-        day, moment = (workbook.add_format({"num_format": f"yyyy-mm-dd{time}"}) for time in ("", " hh:mm:ss"))
-
-        def put(row: int, place: int, value: Any) -> None:
-            if isinstance(value, pd.Timestamp) and value.year >= 1900 and value.tz is None:
-                sheet.write_datetime(row, place, value, day if value == value.normalize() else moment)
-            elif (isinstance(value, float) and np.isfinite(value)) or (
-                type(value) is int and abs(value) < 1e15
-            ):
-                sheet.write_number(row, place, value)
-            elif (
-                (text := as_text(value))
-                and value == value
-                and sheet.write_string(row, place, text) == _TOO_LONG
-            ):
-                raise TableError("A cell is too long for a sheet. Write .csv or .parquet instead.")
-
-        def write(chunk: pd.DataFrame) -> None:
-            nonlocal n_written
-            _require_sheet_size(n_written + len(chunk))
-            if n_written == 0:
-                for place, name in enumerate(chunk.columns):
-                    sheet.write_string(0, place, name)
-                    sheet.set_column(place, place, min(max(len(name) + 2, 12), 40))
-            for row in chunk.itertuples(index=False, name=None):
-                n_written += 1
-                for place, value in enumerate(row):
-                    put(n_written, place, value)
-
-        try:
-            yield write
-        finally:
-            workbook.close()
