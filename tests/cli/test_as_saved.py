@@ -110,6 +110,8 @@ def test_durations_are_hours_in_any_format(tmp_path):
     for data in (tmp_path / "t.parquet", tmp_path / "t.xlsx", saved(frame, tmp_path / "t.csv")):
         assert read_table(data)["took"].to_numpy() == pytest.approx(hours)
         assert fitted(data, "-t", "cost")["inputs"] == {"took": "time"}
+        run("predict", tmp_path / "model", data, "-o", tmp_path / "out.xlsx")
+        assert sheet_of(tmp_path / "out.xlsx")[20][0].value == dt.timedelta(hours=hours[19])
         assert "'took' is predicted in hours." in fitted(data, "-t", "took")["table_notes"]
 
 
@@ -128,6 +130,7 @@ def test_the_last_date_is_read_and_copied(tmp_path):
             run("fit", data, "-t", "price", "-o", tmp_path / "model", "--json").json["inputs"]["ends"]
             == "date"
         )
+        assert "later" not in run("fit", data, "-t", "price", "-o", tmp_path / "other", *QUICK).out
         for output in ("out.parquet", "out.xlsx", "out.csv"):
             run("predict", tmp_path / "model", data, "-o", tmp_path / output)
             assert (read_table(tmp_path / output)["ends"].to_numpy() == days).all()
@@ -342,3 +345,12 @@ def test_fit_prints_six_plain_lines_and_the_method_on_request(tmp_path):
     assert "Take care where shop is 007" in plain
     assert verbose.startswith(plain)
     assert "and calibrate on" in verbose
+
+
+def test_fit_says_how_much_wider_later_rows_will_be(tmp_path):
+    days = np.arange(500)
+    frame = pd.DataFrame({"day": np.datetime64("2020-01-01") + days, "price": days + np.sin(days)})
+    said = run(
+        "fit", saved(frame, tmp_path / "t.csv"), "-t", "price", "-o", tmp_path / "m", "--shape", "absolute"
+    ).out
+    assert "Rows with a later 'day' get intervals about" in said

@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
@@ -141,3 +143,37 @@ def test_no_input_is_overwritten(model, tmp_path):
         assert "is read by this command" in refusal("predict", model, data, "-o", output)
     assert "is read by this command" in refusal("fit", data, "-t", "price", "-o", data)
     assert "not a tightsplit model file" in refusal("predict", data, model)
+
+
+def test_processes_give_the_same_rows_notes_and_errors(tmp_path, monkeypatch):
+    monkeypatch.setattr("tightsplit.io.tables._table._TEXT_CHUNK_CELLS", 60)
+    model, _ = fit(sales(300), tmp_path, *QUICK, "--strata", "shop")
+    frame = sales(200, seed=1)
+    frame.loc[150, "shop"] = "new"
+    alone, shared = (
+        run("predict", model, saved(frame, tmp_path / "new.csv"), "--jobs", jobs) for jobs in (1, 2)
+    )
+    assert "Bounds are infinite" in alone.err
+    assert shared == alone
+    frame = frame.astype({"size": object})
+    frame.loc[170, "size"] = "large"
+    assert "row 172" in refusal(
+        "predict", model, saved(frame, tmp_path / "new.csv"), "--jobs", 2, "-o", tmp_path / "out.csv"
+    )
+    assert not (tmp_path / "out.csv").exists()
+
+
+def test_a_default_model_loads_no_learner_of_scikit_learn(tmp_path):
+    model, _ = fit(sales(150), tmp_path)
+    code = "import sys; from tightsplit.cli import main; main(sys.argv[1:]); print(*sys.modules)"
+    command = [sys.executable, "-c", code, "predict", model, tmp_path / "old.csv", "-o", tmp_path / "out.csv"]
+    loaded = set(subprocess.check_output(command, text=True).split())
+    assert "tightsplit.estimators" in loaded
+    assert not loaded & {
+        "matplotlib",
+        "skops",
+        "sklearn.ensemble",
+        "sklearn.linear_model",
+        "sklearn.model_selection",
+        "sklearn.tree",
+    }

@@ -1,12 +1,12 @@
 """The state of an online model: each stratum's scores and misses, and the intervals that await a label."""
 
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..core._adaptive import AdaptiveCalibration, Issued
+from ..core._adaptive import AdaptiveCalibration, Issued, Ticket, Tracker
 from ..core._arrays import BoolArray, FloatArray, IntArray
 from ..core._calibration import Thresholds
 from ..core._labels import Labels, places_by_code
@@ -83,18 +83,36 @@ class Stream:
 
         A score of NaN is a label that never comes. All the others have arrived by the end.
         """
-        stream, tickets = self, Tickets.blank(len(self.pooled.levels), len(scores))
-        batches = np.split(np.arange(len(scores)), starts[1:])
-        for turn in range(len(batches) + min(delay, len(batches))):
-            if turn < len(batches):
-                rows = batches[turn]
-                for label, own in _members(None if strata is None else strata.take(rows), rows):
-                    tickets.fill(own, stream._issue(label))
-            if (due := turn - min(delay, len(batches))) >= 0:
-                rows = batches[due][~np.isnan(scores[batches[due]])]
-                missed = (scores[rows] < tickets.lower[:, rows]) | (scores[rows] > tickets.upper[:, rows])
-                stream = stream.after(strata, rows, scores, missed, tickets)
-        return stream, tickets
+        pooled, names = Tracker(self.pooled), [None] if strata is None else strata.names
+        trackers = [pooled] if strata is None else [Tracker(self._state(name)) for name in names]
+        own = [pooled] * len(scores) if strata is None else [trackers[code] for code in strata.codes.tolist()]
+        values, n_judged = scores.tolist(), 0
+        issued: list[list[Ticket]] = []
+        seen: list[int] = []
+        # Before each row is issued, the labels of this many rows have arrived.
+        batches = np.searchsorted(starts, np.arange(len(scores)), side="right") - 1
+        arrived = starts[np.maximum(batches - min(delay, len(starts)), 0)].tolist()
+        for due, tracker in zip([*arrived, len(scores)], [*own, None], strict=True):
+            while n_judged < due:
+                if (score := values[n_judged]) == score:
+                    own[n_judged].judge(score, issued[n_judged], seen[n_judged])
+                    if strata is not None:
+                        pooled.remember(score)
+                n_judged += 1
+            if tracker is not None:
+                enough = len(tracker.ordered) >= tracker.n_needed
+                issued.append(tracker.issue((tracker if enough else pooled).ordered))
+                seen.append(tracker.n_seen)
+        numbers = np.fromiter(chain.from_iterable(chain.from_iterable(issued)), np.float64)
+        lower, upper, working = numbers.reshape(len(scores), len(self.pooled.levels), 3).T
+        states = self.strata
+        if strata is not None and states is not None:
+            states = states | {
+                name: each.state() for name, each in zip(names, trackers, strict=True) if each.n_seen
+            }
+        return replace(self, pooled=pooled.state(), strata=states), Tickets(
+            lower, upper, working, np.array(seen, dtype=np.int64)
+        )
 
     def _state(self, label: Any) -> AdaptiveCalibration:
         if self.strata is None:

@@ -60,7 +60,7 @@ class AuditRows:
 
         added = {"file_row": cells.index} | Answers(
             model, Wanted([] if levels == list(model.levels) else levels, [], [], mean=False, p_values=False)
-        )(rows.source, cells, X)
+        )(X, rows.source.conditions(cells))
         for column, level in enumerate(levels):
             suffix = f"_{percent(level)[:-1]}" if len(levels) > 1 else ""
             added[f"covered{suffix}"] = audit.covered[review.order, column].astype(np.int64)

@@ -9,7 +9,7 @@ from typer import Option
 from ._file_options import DataFile, FileOptions
 from ._groups import with_option_groups
 from ._options import Json, Levels, ModelFile, NewColumns, Trust, check_outputs, parse_shares
-from ._terminal import note, note_all, progress, say_json
+from ._terminal import note, note_all, say_json
 
 
 @with_option_groups
@@ -36,6 +36,15 @@ def predict(
     drop: Annotated[list[str] | None, Option("--drop", metavar="COLUMNS", help="Do not copy these.")] = None,
     prefix: Annotated[str, Option("--prefix", metavar="TEXT", help="Start the new columns' names so.")] = "",
     columns: NewColumns,
+    jobs: Annotated[
+        int | None,
+        Option(
+            "--jobs",
+            "-j",
+            metavar="N",
+            help="Processes to work in.  [default: one a core if the table is large]",
+        ),
+    ] = None,
     trust: Trust = None,
     as_json: Json = False,
     file: FileOptions,
@@ -47,45 +56,21 @@ def predict(
     if not all(map(math.isfinite, cdf or [])):
         raise ValueError("--cdf takes a finite number.")
     levels, quantiles = parse_shares(level), parse_shares(quantile, "--quantile")
-    from .._errors import Setting
-    from ..io.tables._copying import ColumnCopier
-    from ..io.tables._names import find_columns
-    from ..io.tables._new_rows import rows_as_in_file
-    from ..io.tables._writing import output_format, table_writer
-    from ._answers import Answers, Wanted, require_new_names
+    from ._answers import Answers, Wanted
+    from ._prediction import Copied, write_answers
     from ._saved import load_model, new_rows
 
     model = load_model(model_file, trust)
-    n_rows = 0
+    answers = Answers(model, Wanted(levels, quantiles, cdf or [], mean, p_values))
     with new_rows(model_file, model, data, columns, file) as rows:
-        answers, table = Answers(model, Wanted(levels, quantiles, cdf or [], mean, p_values)), rows.table
-        dropped = find_columns(table.name, table.names, drop or [], Setting("drop"))
-        kept = find_columns(table.name, table.names, keep or [], Setting("keep")) or table.names
-        kept = [name for name in kept if name not in dropped]
-        copy = ColumnCopier(rows.features, output_format(output, table.count_rows), kept)
-        with table_writer(output) as write, progress("Predicted", unit="rows") as advance:
-            for cells in table.chunks():
-                X = rows.inputs(cells)
-                with rows_as_in_file(table, cells.index):
-                    added = {prefix + name: values for name, values in answers(rows, cells, X).items()}
-                given = rows.features.sources.get(
-                    rows.recipe.prediction_column or "", rows.recipe.prediction_column
-                )
-                if given == f"{prefix}prediction" and given in kept:
-                    del added[given]
-                require_new_names(table, list(added), kept)
-                write(copy(cells, X, added))
-                n_rows += len(cells)
-                advance(len(cells))
-            if not n_rows:
-                raise ValueError(f"{table.name} has column names but no rows.")
-    note_all([*rows.notes(), *answers.notes()])
+        counts, added = write_answers(answers, rows, Copied(keep or [], drop or [], prefix), output, jobs)
+    note_all([*rows.notes(), *counts.notes()])
+    n_rows = counts.n_rows
     if as_json:
         unseen = {name: tally.total() for name, tally in rows.unseen.items()}
-        result = {"n_rows": n_rows, "confidence_levels": answers.levels, "added_columns": list(added)}
+        result = {"n_rows": n_rows, "confidence_levels": answers.levels, "added_columns": added}
         say_json(
-            result
-            | {"unseen_categories": unseen, "n_unfamiliar": answers.n_unfamiliar, "output": str(output)}
+            result | {"unseen_categories": unseen, "n_unfamiliar": counts.n_unfamiliar, "output": str(output)}
         )
     elif str(output) != "-":
         note(f"Wrote {n_rows:,} row{'s' * (n_rows > 1)} to {output}.")

@@ -6,11 +6,15 @@ from contextlib import contextmanager
 _CONNECT_SECONDS = 10
 
 
+def require_processes(jobs: int | None) -> None:
+    if jobs == 0:
+        raise ValueError("--jobs must be a number of processes, or -1 for one a core; got 0.")
+
+
 @contextmanager
 def workers(jobs: int | None, scheduler: str | None) -> Iterator[int | None]:
     """Send joblib's work to local processes or a Dask cluster. Yields the `n_jobs` to pass on."""
-    if jobs == 0:
-        raise ValueError("--jobs must be a number of processes, or -1 for one a core; got 0.")
+    require_processes(jobs)
     if scheduler is None:
         yield jobs
         return

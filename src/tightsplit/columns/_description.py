@@ -11,8 +11,9 @@ import pandas as pd
 
 from .._errors import InputError
 from ..core._arrays import FloatArray
-from ..core._rows import Rows, is_sparse
+from ..core._rows import Rows, count_rows, is_sparse
 from ..core._state import saved_as
+from ._cells import Cells
 from ._frames import as_frame, column_labels, is_numeric_matrix, is_table, take_columns, with_blank_columns
 from ._kinds import (
     CALENDAR_PARTS,
@@ -20,7 +21,6 @@ from ._kinds import (
     Storage,
     as_numbers,
     calendar_parts,
-    codes_among,
     kind_of,
     named_values,
     storage_of,
@@ -150,12 +150,16 @@ class InputColumns:
             )
         return X
 
-    def used_part(self, X: Rows) -> Rows:
+    def cells(self, X: Rows) -> Cells:
         """The columns of new rows that are read, in the order described."""
         places = self._places(X)
         if places is None and self.read is None:
-            return X
-        return cast(Rows, take_columns(X, [cast(int, places[at] if places else at) for at in self.used]))
+            return Cells(X, None)
+        return Cells(X, [cast(int, places[at] if places else at) for at in self.used])
+
+    def used_part(self, X: Rows) -> Rows:
+        """The same, in the container that they came in."""
+        return self.cells(X).part
 
     def codes(self, X: Rows) -> FloatArray:
         """The used columns as numbers, and then the calendar parts of their dates.
@@ -163,22 +167,31 @@ class InputColumns:
         A date is days since 1970, and a category is its place in `categories`, so that its spelling changes
         nothing. Gaps, infinities and unknown categories are NaN.
         """
-        part, kinds = self.used_part(X), [self.kinds[position] for position in self.used]
-        all_numbers = set(kinds) == {"number"}
-        frame: Any = part if all_numbers and is_numeric_matrix(part) else as_frame(part)
-        if frame.shape[1] != len(kinds):
-            raise InputError(f"X has {frame.shape[1]} features, but this is expecting {self.width}.")
-        if isinstance(frame, np.ndarray):
-            values: FloatArray = frame.astype(np.float64)
-        elif all_numbers and all(dtype.kind in "fiub" for dtype in set(frame.dtypes)):
-            values = frame.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
-        else:
-            values = np.empty(frame.shape, order="F")
-            for place, (_, column) in enumerate(frame.items()):
-                values[:, place] = self.column_codes(column, self.used[place])
+        cells = self.cells(X)
+        if cells.width != len(self.used):
+            raise InputError(f"X has {cells.width} features, but this is expecting {self.width}.")
+        values = self._all_numbers(cells) if self._are_numbers else None
+        if values is None:
+            values = np.empty((count_rows(X), len(self.used)), order="F")
+            for place in range(len(self.used)):
+                values[:, place] = self.column_codes(cells, place)
         values[np.isinf(values)] = np.nan
         parts = [calendar_parts(values[:, self.used.index(position)]) for position in self.calendar]
         return np.hstack([values, *parts]) if parts else values
+
+    @cached_property
+    def _are_numbers(self) -> bool:
+        return {self.kinds[position] for position in self.used} == {"number"}
+
+    def _all_numbers(self, cells: Cells) -> FloatArray | None:
+        """All columns at once, if they are held as numbers."""
+        if cells.are_few:
+            return None
+        if is_numeric_matrix(cells.part):
+            return np.array(cells.part, dtype=np.float64)
+        if all(dtype.kind in "fiub" for dtype in set(cells.frame.dtypes)):
+            return np.asarray(cells.frame.to_numpy(dtype=np.float64, na_value=np.nan, copy=True))
+        return None
 
     def _places(self, X: Rows) -> list[int | None] | None:
         """Where each described column is in X; None if they go by position."""
@@ -193,17 +206,19 @@ class InputColumns:
             raise InputError(problem, "Give them under the same names.")
         return places
 
-    def column_codes(self, column: pd.Series, position: int) -> FloatArray | float:
-        """The codes of one column, which is the one described at this position."""
-        kind = self.kinds[position]
+    def column_codes(self, cells: Cells, place: int) -> FloatArray | float:
+        """The codes of the column at this place among the used ones."""
+        kind = self.kinds[position := self.used[place]]
         if kind == "empty":  # some models refuse a column that is all gaps
             return 0.0
         if kind == "category":
-            return codes_among(column, self._code_of[position])
-        if (kind, self.storage[position], column.dtype.kind) == ("date", "float", "f"):
-            column = pd.to_datetime(column).dt.floor("10ms")  # dates stored as numbers are nanoseconds
+            return cells.codes(place, self._code_of[position])
         try:
-            return as_numbers(column, kind)
+            if (kind, self.storage[position]) == ("date", "float") and (
+                column := cells.frame.iloc[:, place]
+            ).dtype.kind == "f":
+                return as_numbers(pd.to_datetime(column).dt.floor("10ms"), kind)  # they are nanoseconds
+            return cells.numbers(place, kind)
         except (TypeError, ValueError) as error:
             problem = f"it held a {kind} in training, but: {str(error).splitlines()[0]}"
             raise InputError(problem, column=self.name_of(position)) from error

@@ -6,9 +6,9 @@ from typing import Any, Literal, Self, cast
 
 import numpy as np
 import pandas as pd
+import sklearn
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.model_selection import KFold
 from sklearn.preprocessing import TargetEncoder
 from sklearn.utils import Tags
 
@@ -159,7 +159,7 @@ class TableEncoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         folds = (
             {"shuffle": False}
             if TargetEncoder().get_params().get("shuffle") is True
-            else {"cv": KFold(_FOLDS)}
+            else {"cv": sklearn.model_selection.KFold(_FOLDS)}
         )
         tables, cross_fitted, averaged = {}, [], self._averaged()
         if self.classify and averaged:  # each class makes a feature, so the rarest of very many share one

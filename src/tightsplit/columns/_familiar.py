@@ -13,8 +13,6 @@ from ..core._rows import Rows
 from ..core._state import saved_as
 from ._census import Census
 from ._description import InputColumns
-from ._frames import as_frame, is_numeric_matrix
-from ._kinds import as_numbers, codes_among
 
 Trait = tuple[Literal["blank", "new", "later", "far"], int]
 """A way of being unfamiliar, and the position of the column: a blank where there was none, a value that
@@ -55,7 +53,7 @@ class FamiliarValues:
     def of(cls, columns: InputColumns, X: Rows, codes: FloatArray) -> Self:
         """Of these rows, which have these codes."""
         used, kinds = np.array(columns.used, dtype=np.int64), [columns.kinds[at] for at in columns.used]
-        codes, gaps = codes[:, : len(used)], _gaps(columns.used_part(X))
+        codes, gaps = codes[:, : len(used)], columns.cells(X).gaps()
         low, high = _fences(codes, np.array([kind in ("number", "date") for kind in kinds], dtype=bool))
         novel = (np.isnan(codes) & ~gaps).mean(axis=0)
         closed = [
@@ -78,9 +76,9 @@ class FamiliarValues:
 
     def rows_with(self, columns: InputColumns, X: Rows, traits: Iterable[Trait]) -> dict[Trait, BoolArray]:
         """The rows that have each of these traits, where any does."""
-        part, found = columns.used_part(X), {}
-        gaps = _gaps(part)
-        has_gaps, frame = np.asarray(gaps.any(axis=0)), None
+        cells, found = columns.cells(X), {}
+        gaps = cells.gaps()
+        has_gaps = np.asarray(gaps.any(axis=0))
         for trait in traits:
             kind, position = trait
             place = columns.used.index(position)
@@ -88,14 +86,12 @@ class FamiliarValues:
                 if has_gaps[place]:
                     found[trait] = gaps[:, place]
                 continue
-            frame = as_frame(part) if frame is None else frame
-            values = frame.iloc[:, place]
             if kind == "later":
-                rows = as_numbers(values, columns.kinds[position]) > self.last
+                rows = cells.numbers(place, columns.kinds[position]) > self.last
             elif position in self.codes:
-                rows = np.isnan(codes_among(values, self._code_sets[position])) & ~gaps[:, place]
+                rows = np.isnan(cells.codes(place, self._code_sets[position])) & ~gaps[:, place]
             else:
-                rows = np.isnan(columns.column_codes(values, position)) & ~gaps[:, place]
+                rows = np.isnan(columns.column_codes(cells, place)) & ~gaps[:, place]
             if rows.any():
                 found[trait] = rows
         return found
@@ -109,12 +105,6 @@ class FamiliarValues:
     @cached_property
     def _code_sets(self) -> dict[int, dict[str, int]]:
         return {position: dict.fromkeys(map(str, values), 0) for position, values in self.codes.items()}
-
-
-def _gaps(part: Any) -> BoolArray:
-    if is_numeric_matrix(part):
-        return np.asarray(~np.isfinite(part))
-    return np.asarray(as_frame(part).isna().to_numpy(dtype=bool))
 
 
 def _fences(codes: FloatArray, is_number: BoolArray) -> tuple[FloatArray, FloatArray]:

@@ -12,7 +12,7 @@ from ..core._rows import Rows, as_rows, count_rows, is_sparse, take_rows
 from ..core._state import saved_as
 from ._description import InputColumns, moments
 from ._encoding import GAP, Encoding, standardise
-from ._frames import as_frame, is_numeric_matrix
+from ._frames import is_numeric_matrix
 from ._kinds import FREQUENT
 
 MOST_FEATURES = 100
@@ -104,9 +104,9 @@ class Features:
         """The rows with a new value in a column of many categories, where training had no such rows."""
         found, columns = np.zeros(count_rows(X), dtype=bool), self.encoding.columns
         if columns is not None and self._closed_sources:
-            frame = as_frame(columns.used_part(X))
+            cells = columns.cells(X)
             for source in self._closed_sources:
-                found |= np.isnan(columns.column_codes(frame.iloc[:, source], columns.used[source]))
+                found |= np.isnan(columns.column_codes(cells, source))
         return found
 
     @cached_property

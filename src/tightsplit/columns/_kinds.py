@@ -28,7 +28,7 @@ _INFERRED_STORAGE: dict[str, Storage] = {
     "boolean": "boolean",
     "categorical": "category",
 }
-_ISO_DATE = re.compile(r"\d{4}-\d{2}-\d{2}([T ]\d{2}:\d{2}.*)?")
+ISO_DATE = re.compile(r"\d{4}-\d{2}-\d{2}([T ]\d{2}:\d{2}.*)?")
 
 
 def storage_of(column: pd.Series) -> Storage:
@@ -43,7 +43,7 @@ def kind_of(column: pd.Series, storage: Storage) -> ColumnKind:
     if storage not in ("text", "category"):
         return "date" if storage == "date" else "number"
     values = column.dropna()
-    if storage == "text" and isinstance(values.iloc[0], str) and _ISO_DATE.fullmatch(values.iloc[0]):
+    if storage == "text" and isinstance(values.iloc[0], str) and ISO_DATE.fullmatch(values.iloc[0]):
         with suppress(TypeError, ValueError):
             pd.to_datetime(values, utc=True, format="ISO8601")
             return "date"
@@ -117,8 +117,9 @@ def named_values(values: Iterable[Any]) -> list[Any]:
 def codes_among(column: pd.Series, code_of: Mapping[str, int]) -> FloatArray:
     """Each row's code, by its value's text or digest; NaN for a gap or a value that has none."""
     codes, values = factorized(column)
-    known = [
-        code_of[text] if (text := str(value)) in code_of else code_of.get(digest(text), np.nan)
-        for value in values
-    ]
-    return np.array([*known, np.nan])[codes]
+    return np.array([*(code_of_value(value, code_of) for value in values), np.nan])[codes]
+
+
+def code_of_value(value: Any, code_of: Mapping[str, int]) -> float:
+    """The same for one value."""
+    return code_of[text] if (text := str(value)) in code_of else code_of.get(digest(text), np.nan)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 from ..core._arrays import FloatArray, IntArray
 from ..core._labels import means_by_code
@@ -25,12 +25,13 @@ _LEAST_ROWS = 30
 _ALL_BUT_EQUAL = 0.995
 _LEAST_TIMES = 4
 _YEARS = (1800, 2100)
+_NO_END = 2_500_000  # days from 1970 to near 9999-12-31, which databases write for a contract that runs on
 
 
 def as_signal(y: NDArray[Any]) -> FloatArray:
     """Ranks for numbers; for classes, whether a row is of the commonest."""
     if y.dtype.kind == "f":
-        return np.asarray(rankdata(y))
+        return np.asarray(scipy.stats.rankdata(y))
     codes = pd.factorize(y)[0]
     return np.asarray(codes == np.bincount(codes).argmax(), dtype=np.float64)
 
@@ -47,7 +48,9 @@ def most_telling(codes: FloatArray, is_category: Sequence[bool], y: NDArray[Any]
 
 def _cells(column: FloatArray, is_category: bool) -> IntArray:
     cells = (
-        column if is_category else np.floor(rankdata(column, nan_policy="omit") * _BINS / (len(column) + 1))
+        column
+        if is_category
+        else np.floor(scipy.stats.rankdata(column, nan_policy="omit") * _BINS / (len(column) + 1))
     )
     return np.asarray(pd.factorize(cells, use_na_sentinel=False)[0])
 
@@ -103,8 +106,9 @@ def _many_valued(columns: InputColumns, X: Rows) -> Iterator[tuple[int, IntArray
 
 
 def latest_date(columns: InputColumns, codes: FloatArray) -> int | None:
-    """The position of the latest column of dates, so not one of birth; failing that, of years."""
-    known = _known_values(columns, codes, "date") or {
+    """The position of the latest column of dates, so none of birth or of no end; else of years."""
+    dates = _known_values(columns, codes, "date")
+    known = {at: days for at, days in dates.items() if days.max() < _NO_END} or {
         at: values
         for at, values in _known_values(columns, codes, "number").items()
         if _YEARS[0] <= values.min() < values.max() <= _YEARS[1] and (values % 1 == 0).all()
@@ -132,7 +136,7 @@ def copies_of_target(columns: InputColumns, codes: FloatArray, y: NDArray[Any]) 
     codes = codes[:, : len(columns.used)]
     if y.dtype.kind == "f":
         # A column is a copy if it is in the target's order, or the reverse, whatever its unit.
-        ranks = rankdata(codes, axis=0, nan_policy="omit")
+        ranks = scipy.stats.rankdata(codes, axis=0, nan_policy="omit")
         filled, signal = np.isfinite(ranks).mean(axis=0) > 0.5, as_signal(y)
         close = [
             filled[at] and _correlation(ranks[:, at], signal) >= _ALL_BUT_EQUAL for at in range(len(filled))

@@ -18,21 +18,27 @@ that score and double with every 5(1 - level) more of the working level, so H gr
 a shock.
 """
 
+from bisect import bisect_left, insort
+from collections import deque
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from math import ceil
-from typing import NamedTuple, Self
+from itertools import pairwise
+from math import ceil, inf
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ._arrays import BoolArray, FloatArray, IntArray
-from ._calibration import Thresholds, widen
+from ._calibration import WIDENING, Thresholds
 from ._levels import Levels, as_fraction, as_levels, as_tail_share
 from ._ranks import least_calibration_size
 from ._state import saved_as
 
 _SPARE_MISSES = 20
 _MISSES_IN_WINDOW = 50
+
+Ticket = tuple[float, float, float]
+"""The lowest and the highest covered score at one level, and its working level."""
 
 
 def default_window(levels: Levels) -> int:
@@ -118,24 +124,11 @@ class AdaptiveCalibration:
         return _needed(tuple(self.levels), self.lower_tail_share)
 
     def issue(self, scores: FloatArray | None = None) -> Issued:
-        """The thresholds as things stand, from these sorted scores or else its own.
-
-        A level never reads lower than one below it does, so the intervals nest.
-        """
-        ordered = np.sort(self.scores) if scores is None else scores
-        # In integers, since a working level often falls exactly on a rank.
-        own = [
-            (p * t + s * ((misses - self.n_seen) * q + p * self.n_seen), q * t)
-            for (p, q, s, t), misses in zip(self._rates, self.misses.tolist(), strict=True)
-        ]
-        ends = np.array(
-            [self._ends(ordered, *working, level) for working, level in zip(own, self.levels, strict=True)]
+        """The thresholds as things stand, from these sorted scores or else its own."""
+        issued = np.array(
+            Tracker(self, windowed=False).issue(np.sort(self.scores) if scores is None else scores)
         )
-        working = np.array([[top / bottom] for top, bottom in own])
-        if len(own) > 1:
-            order = np.argsort(self.levels)
-            ends[order] = np.maximum.accumulate(ends[order] * [-1, 1]) * [-1, 1]
-        return Issued(Thresholds(widen(ends[:, :1], -1), widen(ends[:, 1:])), working, self.n_seen)
+        return Issued(Thresholds(issued[:, :1], issued[:, 1:2]), issued[:, 2:], self.n_seen)
 
     def is_empty(self, working: FloatArray) -> BoolArray:
         """Which intervals should hold nothing: those with no working level above 0, up to their own level."""
@@ -184,22 +177,92 @@ class AdaptiveCalibration:
     def _rates(self) -> list[tuple[int, ...]]:
         return _rates(tuple(self.levels), tuple(self.step_sizes), self.largest_move, self.longest_wait)
 
-    def _ends(self, ordered: FloatArray, top: int, bottom: int, level: float) -> tuple[float, float]:
-        """The lowest and the highest covered score at the working level top/bottom."""
-        n, share = len(ordered), self.lower_tail_share
-        if self.finite and n < self.n_needed:
-            return -np.inf, np.inf
-        parts, of = (0, 1) if share is None else _ratio(share)
-        spare = (n + 1) * (bottom - max(top, 1))
-        # The rank of each end, counted from its own side; 0 or less lies beyond the scores.
-        below, above = spare * parts // (bottom * of), spare * (of - parts) // (bottom * of)
-        lower = ordered[min(below, n) - 1] if below > 0 and n else -np.inf
-        upper = ordered[-min(above, n)] if above > 0 and n else np.inf
-        if not self.finite:
+
+class Tracker:
+    """An `AdaptiveCalibration` in plain numbers and lists that change in place, for going row by row.
+
+    Attributes:
+        ordered: The scores of the window, sorted, if it is `windowed`.
+    """
+
+    def __init__(self, state: AdaptiveCalibration, *, windowed: bool = True) -> None:
+        self._state, self.n_needed, self.n_seen = state, state.n_needed, state.n_seen
+        self._misses, self._highest = state.misses.tolist(), state.highest_missed.tolist()
+        self._wait, self._rates = state.longest_wait, state._rates
+        self._share = (0, 1) if state.lower_tail_share is None else _ratio(state.lower_tail_share)
+        self._pairs = list(pairwise(sorted(range(len(state.levels)), key=state.levels.__getitem__)))
+        self._recent: deque[float] = deque(state.scores.tolist() if windowed else ())
+        self.ordered = sorted(self._recent)
+
+    def issue(self, ordered: Any) -> list[Ticket]:
+        """From these sorted scores.
+
+        A level never reads lower than one below it does, so the intervals nest.
+        """
+        n, (parts, of), tickets = len(ordered), self._share, []
+        for (p, q, s, t), misses in zip(self._rates, self._misses, strict=False):
+            # In integers, since a working level often falls exactly on a rank.
+            top, bottom = p * t + s * ((misses - self.n_seen) * q + p * self.n_seen), q * t
+            spare = (n + 1) * (bottom - (top if top > 0 else 1))
+            # The rank of each end, counted from its own side; 0 or less lies beyond the scores.
+            below, above = spare * parts // (bottom * of), spare * (of - parts) // (bottom * of)
+            if not parts and 0 < above <= n and n >= self.n_needed:
+                lower, upper = -inf, ordered[-above]
+            else:
+                lower, upper = self._ends(ordered, below, above, top / bottom, p / q)
+                lower *= 1 - WIDENING if lower > 0 else 1 + WIDENING
+            tickets.append((lower, upper * (1 + WIDENING if upper > 0 else 1 - WIDENING), top / bottom))
+        for low, high in self._pairs:
+            (lower, upper, working), inner = tickets[high], tickets[low]
+            tickets[high] = min(lower, inner[0]), max(upper, inner[1]), working
+        return tickets
+
+    def judge(self, score: float, tickets: list[Ticket], seen_at_issue: int) -> None:
+        """`AdaptiveCalibration.after` for one row."""
+        for place, (lower, upper, working) in enumerate(tickets):
+            if score > upper or score < lower or working <= 0:
+                self._misses[place] += 1
+                self._highest[place] = max(self._highest[place], working)
+        self.remember(score)
+        if self.n_seen - seen_at_issue > self._wait:
+            self._wait, state = self.n_seen - seen_at_issue, self._state
+            self._rates = _rates(tuple(state.levels), tuple(state.step_sizes), state.largest_move, self._wait)
+
+    def remember(self, score: float) -> None:
+        """Count a row, and move the window on."""
+        self.n_seen += 1
+        self._recent.append(score)
+        insort(self.ordered, score)
+        if len(self._recent) > self._state.window:
+            del self.ordered[bisect_left(self.ordered, self._recent.popleft())]
+
+    def state(self) -> AdaptiveCalibration:
+        """As things stand."""
+        return replace(
+            self._state,
+            scores=np.array(self._recent),
+            misses=np.array(self._misses),
+            highest_missed=np.array(self._highest),
+            n_seen=self.n_seen,
+            longest_wait=self._wait,
+        )
+
+    def _ends(
+        self, ordered: Any, below: int, above: int, working: float, level: float
+    ) -> tuple[float, float]:
+        """The lowest and the highest covered score, at these ranks from each side."""
+        n, state, (parts, of) = len(ordered), self._state, self._share
+        if state.finite and n < self.n_needed:
+            return -inf, inf
+        lower = ordered[min(below, n) - 1] if below > 0 and n else -inf
+        upper = ordered[-min(above, n)] if above > 0 and n else inf
+        if not state.finite:
             return lower, upper
-        overshoot = max(top / bottom - n / (n + 1), 0) / (self.doubling * (1 - level))
-        span = ordered[-1] if share is None and ordered[-1] > 0 else (ordered[-1] - ordered[0]) / 2
-        growth = span * (2 ** min(overshoot, 200) - 1)
+        overshoot = max(working - n / (n + 1), 0) / (state.doubling * (1 - level))
+        symmetric = state.lower_tail_share is None and ordered[-1] > 0
+        growth = (ordered[-1] if symmetric else (ordered[-1] - ordered[0]) / 2) * (
+            2 ** min(overshoot, 200) - 1
+        )
         return (
             ordered[0] - growth if below <= 0 and parts else lower,
             ordered[-1] + growth if above <= 0 and parts < of else upper,

@@ -22,6 +22,7 @@ from ._state import public_state, saved_as
 from ._subgroups import SubgroupQuantile, Subgroups
 from ._weighted import effective_size, running_weight, weighted_rank
 
+WIDENING = 2.0**-50
 _JSON_VERSION = 2
 _LEVELS_REMEMBERED = 32
 
@@ -45,7 +46,7 @@ def widen(thresholds: FloatArray, direction: int = 1) -> FloatArray:
 
     Without it 0.2 + abs(0.9 - 0.2) < 0.9, and a block of tied targets falls out of its own interval.
     """
-    return thresholds * (1 + direction * 2.0**-50 * np.sign(thresholds))
+    return thresholds * (1 + direction * WIDENING * np.sign(thresholds))
 
 
 @saved_as("Calibration", "scores sizes strata weights tail_share certainty subgroups")

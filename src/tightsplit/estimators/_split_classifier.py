@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import sklearn
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
-from sklearn.dummy import DummyClassifier
 
 from ..core._arrays import BoolArray
 from ..core._levels import Level
@@ -74,7 +74,7 @@ def able_to_train(trainer: Trainer, data: Dataset, division: Division) -> tuple[
     labels = data.y[division.train_rows]
     if trainer.frozen or (labels != labels[0]).any():
         return trainer, data
-    return replace(trainer, model=DummyClassifier()), replace(data, fit_params={})
+    return replace(trainer, model=sklearn.dummy.DummyClassifier()), replace(data, fit_params={})
 
 
 def _ranking_classes(model: Any, data: Dataset, classes: ArrayLike | None) -> Any:

@@ -36,6 +36,7 @@ def synthetic_claims(table: pd.DataFrame) -> Iterator[Claim]:
     cases = (
         ("kernel", 300, 0.75, 0.91, kernel_decay(N_FEATURES)),
         ("network", 100, 0.6, 0.93, network_decay([(1, N_FEATURES)])),
+        ("minibatch", 100, 0.6, 0.93, network_decay([(1, N_FEATURES)])),
     )
     for model, size, small_share, large_share, decay in cases:
         small, large = (table[(table["model"] == model) & (table["n"] == rows)] for rows in (size, n))
@@ -59,6 +60,10 @@ def concrete_claims(table: pd.DataFrame) -> Iterator[Claim]:
     exponent = split_exponent(network_decay([(1, 8)]))
     found = [float(small["share"] @ small[grid]) for grid in ("chosen_of_six", "chosen")]
     yield _ranging(f"concrete: mean of the subsets' best shares, n = {size}", 0.66, found)
+    deviation = small["pick_deviation"].iloc[0] * np.array([-1, 1])
+    yield _ranging(
+        "concrete: one shuffle's mean, give or take a standard deviation", 0.66, found[0] + deviation
+    )
     yield _best_share(f"concrete: best share, n = {size}", 0.66, small)
     for whose, shares in (("0.66", [0.66]), ("our mean", found)):
         roots = [extrapolate_share(share, size, n, exponent) for share in shares]

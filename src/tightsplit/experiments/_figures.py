@@ -27,6 +27,7 @@ _KEYS = [
 
 def draw_figure1(table: pd.DataFrame) -> Figure:
     """Mean length against the training share: a row of panels a model and function, a column a size."""
+    table = table[table["model"].isin(_MODEL_NAMES)]
     rows, sizes = list(table.groupby(["model", "function"], sort=False)), sorted(set(table["n"]))
     figure = Figure(figsize=(2.6 * len(sizes), 2.3 * len(rows) + 0.7), layout="constrained")
     panels = figure.subplots(len(rows), len(sizes), sharex=True, squeeze=False)

@@ -59,24 +59,15 @@ class ReLUNetworkRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         features, target = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         self.scaler_ = StandardScaler().fit(features)
         self.target_mean_, self.target_scale_ = float(target.mean()), float(target.std()) or 1.0
+        standard_target = ((target - self.target_mean_) / self.target_scale_).astype(np.float32)
         network = MLPRegressor(
             hidden_layer_sizes=(self.width,) * self.hidden_layers,
             batch_size=len(target),
             shuffle=False,
             learning_rate_init=self.learning_rate,
-            # Running into max_iter would warn. Under this tolerance no epoch after the first counts as
-            # progress, so training stops quietly after exactly n_iter_no_change + 2 of them.
-            tol=1e30,
-            n_iter_no_change=self.epochs - 2,
-            max_iter=self.epochs + 1,
             random_state=self.random_state,
         )
-        standard_target = ((target - self.target_mean_) / self.target_scale_).astype(np.float32)
-        network.fit(self._standardise(features), standard_target)
-        # MLPRegressor swallows Ctrl-C and returns a half-trained network, which must not pass for a result.
-        if network.n_iter_ < self.epochs:
-            raise KeyboardInterrupt
-        self.network_ = network
+        self.network_ = trained_for(self.epochs, network, self._standardise(features), standard_target)
         return self
 
     def predict(self, X: ArrayLike) -> FloatArray:
@@ -87,3 +78,14 @@ class ReLUNetworkRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _standardise(self, features: FloatArray) -> NDArray[np.float32]:
         return np.asarray((features - self.scaler_.mean_) / self.scaler_.scale_, dtype=np.float32)
+
+
+def trained_for(epochs: int, network: MLPRegressor, X: NDArray[Any], y: NDArray[Any]) -> MLPRegressor:
+    """The network after exactly so many passes over the rows."""
+    # Running into max_iter would warn. Under this tolerance no epoch after the first counts as progress, so
+    # training stops quietly after exactly n_iter_no_change + 2 of them.
+    network.set_params(tol=1e30, n_iter_no_change=epochs - 2, max_iter=epochs + 1).fit(X, y)
+    # MLPRegressor swallows Ctrl-C and returns a half-trained network, which must not pass for a result.
+    if network.n_iter_ < epochs:
+        raise KeyboardInterrupt
+    return network

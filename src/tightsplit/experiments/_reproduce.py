@@ -67,6 +67,7 @@ def reproduce(
         concrete: The features and target for Figure 2. If None, `load_concrete` downloads them.
         repeats: Draws of data for the linear and kernel rows.
         network_repeats: Draws for the network rows, and shuffles for Figure 2. The paper has 1,000.
+            Networks with minibatches get a quarter as many.
         seed: Seeds everything.
         checkpoints: A folder that keeps finished repeats. A later run does only those that are missing.
         n_jobs: As in joblib, whose active backend does the work.
@@ -96,10 +97,10 @@ def reproduce(
 
 def _synthetic_batches(repeats: int, network_repeats: int, seed: int) -> Iterator[Batch]:
     for study in STUDIES:
-        count = network_repeats if study.model == "network" else repeats
+        count = study.n_repeats(repeats, network_repeats)
         for start in range(0, count, study.batch_size):
             indices = range(start, min(start + study.batch_size, count))
-            for n in SIZES:
+            for n in study.sizes:
                 settings, cost = f"{study.grid} {study.pool}", study.cost * (n / SIZES[-1]) ** 0.75
                 yield Batch(study.experiment(n), settings, partial(study.repeat, n), indices, seed, cost)
 

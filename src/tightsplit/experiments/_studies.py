@@ -10,13 +10,14 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
+from sklearn.neural_network import MLPRegressor
 
 from ..core._arrays import FloatArray
 from ..core._ranks import least_calibration_size
 from ._generators import NOISES, draw_targets
 from ._kernel import bandwidth, kernel_means
 from ._mean_length import mean_length
-from ._network import ReLUNetworkRegressor
+from ._network import ReLUNetworkRegressor, trained_for
 
 LEVEL = Fraction(9, 10)
 SIZES = (100, 300, 500, 800, 2000)
@@ -47,6 +48,18 @@ def _networks(X: FloatArray, targets: FloatArray, X_new: FloatArray, n: int, see
     return np.column_stack([network.fit(X, y).predict(X_new) for y in targets.T])
 
 
+def _minibatch_networks(
+    X: FloatArray, targets: FloatArray, X_new: FloatArray, n: int, seed: int
+) -> FloatArray:
+    """The same layout with scikit-learn's defaults, on raw data, so that more rows also mean more steps."""
+    layers, (old, new) = (32,) * (1 if n <= 300 else 2), (rows.astype(np.float32) for rows in (X, X_new))
+    networks = (
+        trained_for(100, MLPRegressor(hidden_layer_sizes=layers, random_state=seed), old, y)
+        for y in targets.T.astype(np.float32)
+    )
+    return np.column_stack([network.predict(new) for network in networks]).astype(np.float64)
+
+
 @dataclass(frozen=True)
 class Study:
     """One model's rows of Figure 1.
@@ -59,6 +72,7 @@ class Study:
         pool: Held-out rows that calibration sets are drawn from; more where predicting is cheap.
         batch_size: Repeats that run, and are saved, together.
         cost: Roughly the seconds of one repeat at the largest size, to pace the progress bar.
+        drawn: Whether it is in the figure. If not, it runs at the least and the greatest size alone.
     """
 
     model: str
@@ -68,6 +82,18 @@ class Study:
     pool: int
     batch_size: int
     cost: float
+    drawn: bool = True
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """The numbers of rows at which it runs."""
+        return SIZES if self.drawn else (SIZES[0], SIZES[-1])
+
+    def n_repeats(self, repeats: int, network_repeats: int) -> int:
+        """Networks are slow, and minibatches slower still."""
+        return {"network": network_repeats, "minibatch": max(network_repeats // 4, 2)}.get(
+            self.model, repeats
+        )
 
     def experiment(self, n: int) -> str:
         """The name of its results on n rows."""
@@ -93,6 +119,16 @@ STUDIES = (
     Study("linear", _least_squares, ("linear",), _FINE_PERCENTS, pool=2000, batch_size=50, cost=0.006),
     Study("kernel", _kernel, ("f1", "f2"), _FINE_PERCENTS, pool=1500, batch_size=50, cost=0.08),
     Study("network", _networks, ("f1", "f2"), _COARSE_PERCENTS, pool=4000, batch_size=1, cost=5.5),
+    Study(
+        "minibatch",
+        _minibatch_networks,
+        ("f1", "f2"),
+        _COARSE_PERCENTS,
+        pool=4000,
+        batch_size=1,
+        cost=15,
+        drawn=False,
+    ),
 )
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import sklearn
 from sklearn.base import clone
-from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import TargetEncoder
 
@@ -116,7 +116,11 @@ def _seed_target_encoder(encoder: Any, seed: int, classify: bool) -> None:
     if settings.get("shuffle") is False or not isinstance(encoder.cv, Integral):
         return
     if settings.get("random_state", "deprecated") == "deprecated":  # from 1.9, only a splitter takes a seed
-        folds = StratifiedKFold if classify and encoder.target_type != "continuous" else KFold
+        folds = (
+            sklearn.model_selection.StratifiedKFold
+            if classify and encoder.target_type != "continuous"
+            else sklearn.model_selection.KFold
+        )
         encoder.set_params(cv=folds(encoder.cv, shuffle=True, random_state=seed))
     elif settings["random_state"] is None:
         encoder.set_params(random_state=seed)

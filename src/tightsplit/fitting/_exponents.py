@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.compose import TransformedTargetRegressor
+import sklearn
 from sklearn.pipeline import Pipeline
 
 from ..planning._subsample import SubsamplePlanner
@@ -40,7 +40,7 @@ def family_exponent(estimator: Any, n_features: int) -> float:
 def _innermost(model: Any) -> Any:
     if isinstance(model, Pipeline):
         return _innermost(model.steps[-1][1])
-    if isinstance(model, TransformedTargetRegressor):
+    if isinstance(model, sklearn.compose.TransformedTargetRegressor):
         from sklearn.linear_model import LinearRegression
 
         return LinearRegression() if model.regressor is None else _innermost(model.regressor)

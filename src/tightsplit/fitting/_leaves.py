@@ -12,12 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import sklearn
 from numpy.typing import NDArray
 from scipy.special import chdtr
-from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
-from sklearn.tree import BaseDecisionTree
 
 from ..calibration._residual_checks import TrainingRowsWarning
 from ..columns._hashes import row_hashes
@@ -114,7 +113,7 @@ def _of_catboost(model: Any, X: Rows) -> tuple[list[_Tree], bool]:
 
 
 def _of_scikit_learn(model: Any, X: Rows) -> tuple[list[_Tree], bool]:
-    if isinstance(model, HistGradientBoostingRegressor) and model.loss == "squared_error":
+    if isinstance(model, sklearn.ensemble.HistGradientBoostingRegressor) and model.loss == "squared_error":
         stages = np.array(list(islice(model.staged_predict(X), _TREES_READ + 1)))
         trees = []
         for step, (tree,) in zip(np.diff(stages, axis=0), model._predictors[1:], strict=False):
@@ -124,7 +123,7 @@ def _of_scikit_learn(model: Any, X: Rows) -> tuple[list[_Tree], bool]:
             )
         return trees, True
     members = np.ravel(np.array(getattr(model, "estimators_", [model]), dtype=object))[:_TREES_READ]
-    if not all(isinstance(member, BaseDecisionTree) for member in members) or hasattr(
+    if not all(isinstance(member, sklearn.tree.BaseDecisionTree) for member in members) or hasattr(
         model, "estimators_features_"
     ):
         return [], False

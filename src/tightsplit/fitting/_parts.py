@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import sklearn
 from sklearn.frozen import FrozenEstimator
-from sklearn.tree import BaseDecisionTree
 
 
 def children(part: Any) -> list[Any]:
@@ -50,7 +50,8 @@ def copy_with(model: Any, replacements: dict[int, Any]) -> Any:
     large = (
         part
         for part in everything
-        if isinstance(part, BaseDecisionTree) or (isinstance(part, np.ndarray) and part.dtype != object)
+        if isinstance(part, sklearn.tree.BaseDecisionTree)
+        or (isinstance(part, np.ndarray) and part.dtype != object)
     )
     memo = {id(part): part for part in large} | {id(part): twin for part, twin in frozen} | replacements
     for part, twin in frozen:

@@ -8,10 +8,9 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import sklearn
 from numpy.typing import ArrayLike, NDArray
 from sklearn import config_context, get_config
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.model_selection import GridSearchCV, GroupKFold, RandomizedSearchCV, StratifiedKFold
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
@@ -32,7 +31,6 @@ from ._boosters import (
 from ._copies import parts_of, seeded_copy
 from ._dataset import Dataset
 
-_SEARCHES = (GridSearchCV, RandomizedSearchCV)
 _OWN_KEYWORDS = (
     "prediction",
     "probabilities",
@@ -77,16 +75,22 @@ class Trainer:
             raise
 
 
+def _is_search(model: Any) -> bool:
+    return isinstance(
+        model, sklearn.model_selection.GridSearchCV | sklearn.model_selection.RandomizedSearchCV
+    )
+
+
 def _fit(model: Any, data: Dataset) -> Any:
     if type(model) is Pipeline and library_of(_last_step(model)[0]) is not None:
         return _fit_in_two_parts(model, data)
-    if isinstance(model, _SEARCHES):
+    if _is_search(model):
         return _fit_search(model, data)
     return _fit_with_arguments(model, data)
 
 
 def _fit_with_arguments(model: Any, data: Dataset) -> Any:
-    booster = model.estimator if isinstance(model, _SEARCHES) else model
+    booster = model.estimator if _is_search(model) else model
     if library_of(booster) is not None:
         declare_categories(booster, data)
         data = with_validation_rows(booster, data)
@@ -145,7 +149,7 @@ def _fit_search(search: Any, data: Dataset) -> Any:
         _, codes, counts = np.unique(data.y, return_inverse=True, return_counts=True)
         alone, others = np.flatnonzero(counts[codes] == 1), np.flatnonzero(counts[codes] > 1)
         if len(alone):
-            folds = StratifiedKFold(search.cv or 5).split(others, data.y[others])
+            folds = sklearn.model_selection.StratifiedKFold(search.cv or 5).split(others, data.y[others])
             search.cv = [(np.append(others[train], alone), others[test]) for train, test in folds]
     _fit_with_arguments(search, data)
     if type(inner) is _BoosterPipeline:
@@ -178,12 +182,12 @@ def _keep_groups_whole(model: Any) -> list[str]:
     if isinstance(model, Pipeline):
         step, last = model.steps[-1]
         return [f"{step}__{name}" for name in _keep_groups_whole(last)]
-    if isinstance(model, TransformedTargetRegressor):
+    if isinstance(model, sklearn.compose.TransformedTargetRegressor):
         return _keep_groups_whole(model.regressor)
-    if not isinstance(model, _SEARCHES):
+    if not _is_search(model):
         return []
     if model.cv is None or isinstance(model.cv, Integral):
-        model.set_params(cv=GroupKFold(model.cv or 5))
+        model.set_params(cv=sklearn.model_selection.GroupKFold(model.cv or 5))
     return ["groups"] if get_routing_for_object(model.cv).consumes("split", ["groups"]) else []
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import nnls
+import scipy
 
 from ..core._arrays import FloatArray
 from ..core._state import saved_as
@@ -79,7 +79,7 @@ def blend_weights(moves: FloatArray, residuals: FloatArray, counts: FloatArray |
     counted = np.ones(len(residuals)) if counts is None else np.sqrt(counts)
     trust, weights = counted, np.zeros(moves.shape[1])
     for _ in range(_REWEIGHTINGS):
-        weights = nnls(moves * trust[:, None], residuals * trust)[0]
+        weights = scipy.optimize.nnls(moves * trust[:, None], residuals * trust)[0]
         errors = np.abs(residuals - moves @ weights)
         if not errors.any():
             break

@@ -4,10 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
+import sklearn
 
 from .._errors import Setting
 from ..columns._description import places_of
@@ -62,15 +59,19 @@ class LikelihoodRatio:
         deployed = np.repeat([0, 1], sizes)
 
         def loss(classifier: Any) -> float:
-            chance = cross_val_predict(
-                classifier, matrix, deployed, cv=StratifiedKFold(3), method="predict_proba"
+            chance = sklearn.model_selection.cross_val_predict(
+                classifier,
+                matrix,
+                deployed,
+                cv=sklearn.model_selection.StratifiedKFold(3),
+                method="predict_proba",
             )
-            return float(log_loss(deployed, chance))
+            return float(sklearn.metrics.log_loss(deployed, chance))
 
-        boosting = HistGradientBoostingClassifier(
+        boosting = sklearn.ensemble.HistGradientBoostingClassifier(
             max_iter=50, max_depth=3, min_samples_leaf=30, early_stopping=False, random_state=seed
         )
-        best = min([LogisticRegression(max_iter=1000), boosting], key=loss)
+        best = min([sklearn.linear_model.LogisticRegression(max_iter=1000), boosting], key=loss)
         return cls(
             features, best.fit(matrix, deployed), float(np.log(sizes[1] / sizes[0])), _LARGEST_LOG_RATIO
         )

@@ -12,6 +12,7 @@ from ..columns._description import InputColumns
 from ..core._messages import number
 from ..core._rows import has_features, no_features
 from ..fitting._altering import column_of
+from ._cautions import cautions
 from ._drivers import Drivers, telling_columns
 from ._rows import LabelledRows, Said
 from ._weak_spots import weak_spots
@@ -28,7 +29,7 @@ class Overview:
     Attributes:
         promise: What the model is for.
         more_rows: Whether more rows would help.
-        doubts: What `fit` found in the table that the user should check.
+        cautions: What `fit` found in the table, and the rows for which nothing is promised.
         quality: How good the predictions are.
         size: How wide a typical interval is.
         size_question: That question, as it suits this kind of model.
@@ -39,7 +40,7 @@ class Overview:
 
     promise: str
     more_rows: str
-    doubts: list[str]
+    cautions: list[str]
     quality: Answer | None = None
     size: Answer | None = None
     size_question: str = ""
@@ -50,7 +51,7 @@ class Overview:
     @classmethod
     def of(cls, model: Any, rows: LabelledRows | None, target: str = "", *, unseen: bool = False) -> Self:
         """From rows that the model was not trained on. CV+ has none, unless they are `unseen`."""
-        known = cls(promise(model), _more_rows(model), model.findings_.doubts())
+        known = cls(promise(model), _more_rows(model), cautions(model))
         if rows is None or not len(rows.numbers):
             return known
         if model.guarantee_.method == "online":
@@ -86,7 +87,7 @@ class Overview:
     def lines(self) -> list[str]:
         """All but the examples, in at most five lines."""
         sized = " ".join(each for each in (self.size and self.size.sentence, self.promise) if each)
-        care = " ".join([*self.doubts, *self.weak_spots[:1]])
+        care = " ".join([*self.cautions, *self.weak_spots[:1]])
         return [
             line
             for line in (

@@ -107,8 +107,8 @@ class OfIntervals:
         error, guess = ([rounded(each, each) for each in values] for values in (errors, guesses))
         verdict = ", so the model adds little" if (errors > 0.95 * guesses).all() else ""
         sentence = (
-            f"Predictions are off by {self._each(error)} on average; always guessing the median would be "
-            f"off by {joined(guess[:_MOST_TARGETS])}{verdict}."
+            f"On {self._rows}, predictions are off by {self._each(error)} on average; always guessing the "
+            f"median would be off by {joined(guess[:_MOST_TARGETS])}{verdict}."
         )
         return Answer(
             sentence, error[0], f"average error{self._of_first}, against {guess[0]} for guessing the median"
@@ -161,6 +161,14 @@ class OfIntervals:
             f"{rounded(self.y[row, at], scale)}"
         )
 
+    @property
+    def _rows(self) -> str:
+        return (
+            "rows left out in turn"
+            if self.model.guarantee_.method == "cross"
+            else f"{len(self.y):,} test rows"
+        )
+
     def _each(self, figures: list[str]) -> str:
         if len(self.names) == 1:
             return figures[0]
@@ -182,26 +190,28 @@ class OfSets:
         self.classes = model.classes_.tolist()
 
     def quality(self) -> Answer:
-        right = f"{np.mean(self.model.classes_[self.said.centres.argmax(axis=1)] == self.y):.0%}"
+        accuracy = np.mean(self.model.classes_[self.said.centres.argmax(axis=1)] == self.y)
+        right = f"{accuracy:.0%}"
         counts = pd.Series(self.y).value_counts(normalize=True)
+        verdict = ", so its first choice adds little" if 1 - accuracy > 0.95 * (1 - counts.iloc[0]) else ""
         commonest, share = quoted(counts.index.tolist()[0]), f"{counts.iloc[0]:.0%}"
         sentence = (
-            f"The likeliest class is right for {right} of rows; always guessing the commonest, {commonest}, "
-            f"would be for {share}."
+            f"On {len(self.y):,} test rows, the likeliest class is right for {right}; always guessing the "
+            f"commonest, {commonest}, would be for {share}{verdict}."
         )
         return Answer(sentence, right, f"predicted rightly, against {share} for guessing the commonest")
 
     def size(self) -> Answer:
         sizes = self.said.sizes[:, 0]
         single, several, empty = (f"{np.mean(rows):.0%}" for rows in (sizes == 1, sizes > 1, sizes == 0))
-        more = (
-            [f"{several} get several, typically {np.median(sizes[sizes > 1]):.0f}"]
-            if (sizes > 1).any()
-            else []
-        )
+        many = "both" if len(self.classes) == 2 else "several"
+        more = [f"{several} get {many}"] * bool((sizes > 1).any())
+        if len(self.classes) > 2 and more:
+            more[0] += f", typically {np.median(sizes[sizes > 1]):.0f}"
         more += [f"{empty} get none, because no class is likely enough"] * bool((sizes == 0).any())
         return Answer(
-            "; ".join([f"{single} of rows get a single class", *more]) + ".",
+            "; ".join([f"Each row gets the set of its likely classes: {single} get a single one", *more])
+            + ".",
             single,
             "of rows get a single class",
         )
@@ -222,6 +232,8 @@ class OfSets:
     def _answer(self, row: int) -> str:
         likeliest_first = np.argsort(-self.said.centres[row], kind="stable")
         members = [quoted(self.classes[at]) for at in likeliest_first if self.said.regions[row, at]]
+        if len(members) == len(self.classes) > 1:
+            return "the model cannot tell"
         if len(members) > _MOST_CLASSES:
             members[_MOST_CLASSES - 1 :] = [f"{len(members) - _MOST_CLASSES + 1:,} others"]
         return f"likely {joined(members, 'or')}" if members else "no class is likely enough"
@@ -243,7 +255,7 @@ class OfDecisions(OfSets):
         power = (
             f"{self.demand.power(decided.acted_hits, decided.acted_misses, decided.hits, decided.misses):.0%}"
         )
-        did = f"On rows that it was not trained on, it {decided.in_words(self.demand)}."
+        did = f"On test rows, it {decided.in_words(self.demand)}."
         if self.demand.metric == "accuracy":
             return Answer(
                 f"{did} Answering all would be right for {by_chance}.", power, "of rows are answered"

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._errors import listed, quoted
 from ..core._rows import Rows
 from ..estimators._base import ConformalEstimator
 from ..estimators._multi_output import MultiOutputConformalRegressor
@@ -95,13 +94,18 @@ def _first_screen(
     answers = [each for each in (overview.quality, overview.size) if each is not None]
     facts = [Fact(each.figure, each.meaning) for each in answers if each.meaning]
     questions = ("How good is it?", overview.size_question)
-    found = [*overview.doubts, *overview.weak_spots, *_caveats(model), *notes]
+    found = [
+        *overview.cautions,
+        *overview.weak_spots,
+        "Rows unlike these, such as those of a new market or season, can be missed more often.",
+    ]
     points = [
         *zip(questions, (each.sentence for each in answers), strict=False),
         ("For example", "\n".join(overview.examples)),
         ("What drives it?", "\n".join(overview.drivers)),
         ("Where not to trust it", "\n".join(dict.fromkeys(found))),
         ("Would more rows help?", overview.more_rows),
+        ("About the table", "\n".join(notes)),
         (
             "What is missing?",
             "" if answers else "Its errors, widths and examples need labelled rows: pass them to fit_page.",
@@ -111,24 +115,6 @@ def _first_screen(
     what = "Decisions" if guarantee.method == "risk" else what
     alarming = not guarantee.is_finite(max(model.levels))
     return Page(f"{what} for {target}" if target else what, overview.promise, facts, points, [], alarming)
-
-
-def _caveats(model: Any) -> list[str]:
-    """What limits the promise, in the reader's terms. The method has the rest."""
-    plan, lines = model.plan_, []
-    if plan is not None and plan.pretrained:
-        lines.append("All of this holds only if the model had never seen these rows.")
-    if plan is not None and plan.stratum_sizes and (short := plan.promise.short_strata()):
-        lines.append(
-            "There are too few rows to say anything of "
-            f"{listed([plan.stratum_sizes[code][0] for code in short], 5)}."
-        )
-    if plan is not None and plan.aim.subgroups and (pooled := plan.aim.subgroups.pooled):
-        lines.append(f"Too rare for a promise of their own: {listed(list(pooled), 30)}.")
-    if model.allowances_ is not None and model.allowances_.familiar.date is not None:
-        date = quoted(model.inputs_.name_of(model.allowances_.familiar.date))
-        lines.append(f"Nothing is promised for rows with a later {date}.")
-    return [*lines, "Rows unlike these, such as those of a new market or season, can be missed more often."]
 
 
 def _method_section(model: Any, inner: Any) -> Section:

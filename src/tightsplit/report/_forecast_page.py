@@ -103,7 +103,7 @@ def forecast_page(intervals: ForecastIntervals, *, notes: Sequence[str] = ()) ->
     coverage = [
         Plot(
             _plot_shares(spaced, level, "Coverage by horizon"),
-            "Steps ahead. Each horizon is steered toward the level.",
+            "By how many steps ahead the forecast was made.",
         )
     ]
     if len(series) > 1:
@@ -116,7 +116,7 @@ def forecast_page(intervals: ForecastIntervals, *, notes: Sequence[str] = ()) ->
     sections = [
         Section(
             "The latest forecasts" + " of the largest series" * (len(sizes) > _MOST_FANS),
-            plots=[Plot(plot_fan(intervals, each), caption) for each in largest],
+            plots=[Plot(plot_fan(intervals, each), caption * (not at)) for at, each in enumerate(largest)],
         ),
         Section("How often the intervals held", plots=coverage),
         Section("How it was made", points=[("The guarantee", "\n".join(summary[1:]))], folded=True),
@@ -145,8 +145,8 @@ def _questions(
         )
         yield (
             "How good are they?",
-            f"Recent forecasts were off by {error} on average; each series' median, known only in "
-            f"hindsight, by {guess}.",
+            f"Since {str(known.time.min()).removesuffix(' 00:00:00')}, forecasts were off by {error} on "
+            f"average. Guessing each series' median of that stretch would have been off by {guess}.",
         )
     if len(bounded):
         width = (bounded.upper - bounded.lower).median()

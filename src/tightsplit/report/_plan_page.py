@@ -76,7 +76,10 @@ def plan_plots(plan: SplitPlan) -> list[Plot]:
     plots = [Plot(plot_plan(plan), caption)]
     spread = plan.coverage_range()
     if spread and spread[0] < 1:
-        caption = "Another draw of calibration rows would give another threshold. More rows narrow this law."
+        caption = (
+            "Another draw of calibration rows would give another threshold. More rows would narrow this "
+            "range."
+        )
         plots.append(Plot(plot_coverage_law(plan), caption))
     return plots
 

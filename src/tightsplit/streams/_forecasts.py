@@ -257,8 +257,8 @@ class ForecastIntervals(BaseEstimator):  # type: ignore[misc]
                 f"; in the worst series, {listed([series.coverage.idxmin()])}, {series.coverage.min():.1%}"
             )
         return (
-            f"{text}. At the very worst, a horizon misses {percent(1 - as_fraction(level))} of them, and "
-            f"{horizons.most_extra_misses.max():,} more."
+            f"{text}. Whatever happens, a horizon's misses exceed {percent(1 - as_fraction(level))} of its "
+            f"forecasts by at most {horizons.most_extra_misses.max():,}."
         )
 
 

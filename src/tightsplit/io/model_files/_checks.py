@@ -20,7 +20,7 @@ from sklearn.tree import BaseDecisionTree
 from sklearn.utils import check_array
 
 from ...fitting._parts import children, parts
-from ._parts import NEIGHBOURS
+from ._parts import neighbours
 from ._safety import UnsafeStructureError, check_nodes, require_safe
 
 _FORESTS = (
@@ -184,7 +184,7 @@ _CHECKS = (
     (_FORESTS, "estimators_", _check_forest),
     (_BOOSTING, "estimators_", _check_boosting),
     (_HISTOGRAM_BOOSTING, "_predictors", _check_histogram_boosting),
-    (NEIGHBOURS, "_fit_X", _check_neighbours),
+    (neighbours(), "_fit_X", _check_neighbours),
     ((svm.SVC, svm.SVR, svm.NuSVC, svm.NuSVR), "support_vectors_", _check_support_vectors),
     ((CountVectorizer, HashingVectorizer), "input", _check_vectoriser),
 )

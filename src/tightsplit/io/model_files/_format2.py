@@ -19,7 +19,6 @@ from ...core._state import SCHEMAS_BY_NAME, SCHEMAS_BY_TYPE, Schema
 from ...fitting._parts import copy_with, parts
 from ._archive import SCHEMA, Archive
 from ._boosters import SUFFIXES, booster_bytes, booster_settings, native_library, read_booster
-from ._checks import check_structures
 from ._parts import Reference, rebuild_search_trees, with_stand_ins
 from ._safety import require_safe
 from ._types import REFERENCE
@@ -126,6 +125,8 @@ class Reader:
     def read(self) -> Any:
         """The root value. This trusts every type, so check `type_names` first."""
         if self._archive is not None:
+            from ._checks import check_structures
+
             self._foreign = self._archive.build({REFERENCE: Reference})
             check_structures(self._foreign)
             rebuild_search_trees(self._foreign)

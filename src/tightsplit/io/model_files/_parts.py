@@ -5,12 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
-from sklearn.neighbors import BallTree, KDTree, KNeighborsClassifier, KNeighborsRegressor
+import sklearn
 
 from ...fitting._parts import copy_with, parts
 
-NEIGHBOURS = (KNeighborsClassifier, KNeighborsRegressor)
-_SEARCH_TREES = {"kd_tree": KDTree, "ball_tree": BallTree}
+_SEARCH_TREES = {"kd_tree": "KDTree", "ball_tree": "BallTree"}
+
+
+def neighbours() -> tuple[Any, ...]:
+    """The types of model that hold a search tree."""
+    return sklearn.neighbors.KNeighborsClassifier, sklearn.neighbors.KNeighborsRegressor
 
 
 def with_stand_ins(model: Any, is_kept_apart: Callable[[Any], bool], refer: Callable[[Any], Any]) -> Any:
@@ -23,7 +27,7 @@ def with_stand_ins(model: Any, is_kept_apart: Callable[[Any], bool], refer: Call
     for part in parts(model, is_kept_apart):
         if is_kept_apart(part):
             replacements[id(part)] = refer(part)
-        elif isinstance(part, NEIGHBOURS) and getattr(part, "_tree", None) is not None:
+        elif isinstance(part, neighbours()) and getattr(part, "_tree", None) is not None:
             replacements[id(part._tree)] = None
         elif (call := _as_call(part)) is not part:
             replacements[id(part)] = call
@@ -40,8 +44,8 @@ class Reference:
 def rebuild_search_trees(model: Any) -> None:
     """Build each neighbour search afresh from its points, so that no index into them comes from a file."""
     for part in list(parts(model)):
-        if isinstance(part, NEIGHBOURS) and getattr(part, "_fit_method", None) in _SEARCH_TREES:
-            part._tree = _SEARCH_TREES[part._fit_method](
+        if isinstance(part, neighbours()) and getattr(part, "_fit_method", None) in _SEARCH_TREES:
+            part._tree = getattr(sklearn.neighbors, _SEARCH_TREES[part._fit_method])(
                 part._fit_X, part.leaf_size, metric=part.effective_metric_, **part.effective_metric_params_
             )
 

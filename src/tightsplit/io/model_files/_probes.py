@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import sklearn
 from scipy.sparse import csr_matrix
 from scipy.special import softmax
-from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 from threadpoolctl import threadpool_limits
 
 from ...columns._description import InputColumns
@@ -171,9 +171,11 @@ def _sparse(width: int, rng: np.random.Generator) -> Any:
 def _words(model: Any) -> list[str]:
     """Words that a text vectoriser in the model knows."""
     for part in parts(model):
-        if isinstance(part, HashingVectorizer):
+        if isinstance(part, sklearn.feature_extraction.text.HashingVectorizer):
             return [f"word{number}" for number in range(_MOST_WORDS)]
-        if isinstance(part, CountVectorizer) and (known := sorted(getattr(part, "vocabulary_", ()))):
+        if isinstance(part, sklearn.feature_extraction.text.CountVectorizer) and (
+            known := sorted(getattr(part, "vocabulary_", ()))
+        ):
             return known[:: len(known) // _MOST_WORDS + 1]
     return []
 

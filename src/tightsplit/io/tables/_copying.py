@@ -7,13 +7,14 @@ from typing import Any
 import pandas as pd
 
 from ..._errors import Setting
-from ._columns import ColumnReader, choose_columns
+from ._columns import Column, ColumnReader, choose_columns
 from ._numbers import with_decimal_point
 from ._options import TableError
-from ._sheet import NEW_COLUMNS
+from ._sheet import NUMBER_FORMATS, rounded_pattern, unit_pattern
 
 # As a float, such a cell would lose its leading zeros, its plus or its last digits.
 _CODE = re.compile(r"^ *(0[0-9]+|[0-9]{16,}|\+[0-9][0-9 ]{5,}) *$", re.MULTILINE)
+_BOUND = re.compile(r"(lower|upper|mean|quantile)(_[0-9.]+)?$")
 
 
 class ColumnCopier:
@@ -25,7 +26,7 @@ class ColumnCopier:
 
     def __init__(self, inputs: ColumnReader, file_format: str, names: list[str]) -> None:
         self._inputs, self._names = inputs, names
-        self._typed = file_format in ("parquet", "xlsx")
+        self._typed, self._for_sheet = file_format in ("parquet", "xlsx"), file_format == "xlsx"
         self._others: ColumnReader | None = None
 
     def __call__(self, cells: pd.DataFrame, values: pd.DataFrame, added: Mapping[str, Any]) -> pd.DataFrame:
@@ -37,8 +38,24 @@ class ColumnCopier:
         elif text:
             columns |= self._with_points(cells, text)
         frame = pd.DataFrame(columns | dict(added), index=cells.index, copy=False)
-        frame.attrs[NEW_COLUMNS] = list(added)
+        if self._for_sheet:
+            frame.attrs[NUMBER_FORMATS] = self._patterns(frame[list(added)])
         return frame
+
+    def _patterns(self, added: pd.DataFrame) -> dict[str, str]:
+        """Inputs show their units. New numbers are rounded, and bounds as their prediction is."""
+        inputs, of_prediction = self._inputs, ""
+        patterns = {
+            inputs.sources[name]: unit_pattern(each.unit)
+            for name, each in inputs.columns.items()
+            if each.unit
+        }
+        for name, values in added.select_dtypes("float").items():
+            patterns[name] = (of_prediction if _BOUND.search(name) else "") or rounded_pattern(
+                values.to_numpy()
+            )
+            of_prediction = patterns[name] if name.endswith("prediction") else of_prediction
+        return patterns
 
     def _with_points(self, cells: pd.DataFrame, names: list[str]) -> dict[str, pd.Series]:
         inputs, table = self._inputs, self._inputs.table
@@ -70,15 +87,23 @@ class ColumnCopier:
                 error.problem, *remedy, source=error.source, row=error.row, column=error.column
             ) from None
         for name, column in inputs.columns.items():
-            if column.kind in ("number", "date") and inputs.sources[name] in names:
+            if self._is_typed(column) and inputs.sources[name] in names:
                 typed[inputs.sources[name]] = values[name]
-        return typed
+        hours = [inputs.sources[name] for name, column in inputs.columns.items() if column.kind == "time"]
+        hours += [name for name, column in self._others.columns.items() if column.kind == "time"]
+        return typed | {
+            name: pd.to_timedelta(typed[name], "h").dt.round("ms") for name in hours if name in typed
+        }
+
+    def _is_typed(self, column: Column) -> bool:
+        """A sheet holds a time of day as it does a duration. Parquet does not, so there they stay text."""
+        return column.kind in ("number", "date") or (column.kind == "time" and self._for_sheet)
 
     def _readable(self, cells: pd.DataFrame) -> ColumnReader:
         """A reader of the columns that lose nothing by being typed."""
         table, readable = self._inputs.table, []
         for column in choose_columns(table, cells):
-            if column.kind in ("number", "date") and not _CODE.search("\n".join(cells[column.name].tolist())):
+            if self._is_typed(column) and not _CODE.search("\n".join(cells[column.name].tolist())):
                 trial = ColumnReader(table, [column])
                 try:
                     trial.read(cells)

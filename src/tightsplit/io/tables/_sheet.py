@@ -16,11 +16,12 @@ import pandas as pd
 
 from ...core._arrays import FloatArray
 from ._cells import as_text
+from ._numbers import is_currency
 from ._options import TableError
 
 MAX_SHEET_ROWS = 2**20 - 1
-NEW_COLUMNS = "new columns"
-"""The key, in a frame's `attrs`, of the columns whose numbers are to be shown rounded."""
+NUMBER_FORMATS = "number formats"
+"""The key, in a frame's `attrs`, of the pattern in which each of some columns is shown."""
 
 _TOO_LONG = -2  # what xlsxwriter returns when it has cut a text
 _DIGITS_HELD = 15
@@ -70,11 +71,14 @@ class _Sheet:
         self._sheet.freeze_panes(1, 0)
         for place, (name, cells) in enumerate(chunk.items()):
             self._sheet.write_string(0, place, name)
-            self._sheet.set_column(
-                place, place, min(max(len(name) + 2, 22 if cells.dtype.kind == "M" else 12), 40)
+            longest = (
+                20
+                if cells.dtype.kind == "M"
+                else max((len(cell) for cell in cells.iloc[:100] if isinstance(cell, str)), default=0)
             )
-            if name in chunk.attrs.get(NEW_COLUMNS, ()) and cells.dtype.kind == "f":
-                self._number_formats[place] = self._format(_number_pattern(cells.to_numpy()))
+            self._sheet.set_column(place, place, min(max(len(name), longest, 10) + 2, 40))
+            if pattern := chunk.attrs.get(NUMBER_FORMATS, {}).get(name):
+                self._number_formats[place] = self._format(pattern)
 
     def _put(self, place: int, value: Any) -> None:
         if _is_exact_as_float(value):
@@ -115,7 +119,7 @@ def _time_pattern(value: Any) -> str:
     return "yyyy-mm-dd hh:mm:ss" if isinstance(value, datetime) and value.time() != time() else "yyyy-mm-dd"
 
 
-def _number_pattern(values: FloatArray) -> str:
+def rounded_pattern(values: FloatArray) -> str:
     """Three digits of what tells the rows apart, or of their size if they are alike."""
     values = values[np.isfinite(values)]
     if (values == values.round()).all():
@@ -123,3 +127,10 @@ def _number_pattern(values: FloatArray) -> str:
     spread = float(np.ptp(np.quantile(values, [0.25, 0.75])) or np.abs(values).max())
     decimals = int(np.clip(2 - np.floor(np.log10(min(spread, np.abs(values).max()))), 0, _MOST_DECIMALS))
     return f"#,##0.{'0' * decimals}".removesuffix(".")
+
+
+def unit_pattern(unit: str) -> str:
+    """Shows a number with the sign or word that it was written with."""
+    if unit == "%":
+        return "0.0#%"
+    return f'"{unit}"#,##0.00' if is_currency(unit) else f'General" {unit}"'

@@ -1,0 +1,80 @@
+"""The steps of `tightsplit predict`: read a chunk, have it answered, and write it."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from .._errors import Setting
+from ..io.tables._copying import ColumnCopier
+from ..io.tables._names import find_columns
+from ..io.tables._new_rows import NewRows, rows_as_in_file
+from ..io.tables._options import TableError
+from ..io.tables._table import Table
+from ..io.tables._writing import output_format, table_writer
+from ._ahead import processes_for, worked_ahead
+from ._answers import Answers, Counts
+from ._replay import Replay
+from ._terminal import progress
+
+
+@dataclass(frozen=True)
+class Copied:
+    """Which of the table's columns are copied, and what the names of the new ones start with."""
+
+    keep: list[str]
+    drop: list[str]
+    prefix: str
+
+    def names(self, table: Table) -> list[str]:
+        dropped = set(find_columns(table.name, table.names, self.drop, Setting("drop")))
+        kept = find_columns(table.name, table.names, self.keep, Setting("keep")) or table.names
+        return [name for name in kept if name not in dropped]
+
+
+def write_answers(
+    answers: Answers, rows: NewRows, copied: Copied, output: Path, jobs: int | None
+) -> tuple[Counts, list[str]]:
+    """Gives what was counted, and the names of the new columns."""
+    table, kept, counts = rows.table, copied.names(rows.table), Counts()
+    copy = ColumnCopier(rows.features, output_format(output, table.count_rows), kept)
+    given = rows.features.sources.get(rows.recipe.prediction_column or "", rows.recipe.prediction_column)
+    n_processes = 1 if answers.adapts else processes_for(jobs, table.count_rows)
+    chunks = worked_ahead(answers, _questions(answers, rows), n_processes)
+    with table_writer(output) as write, progress("Predicted", unit="rows") as advance, closing(chunks):
+        for (cells, X), answer in chunks:
+            with rows_as_in_file(table, cells.index):
+                counts.add(columns := answer())
+            added = {copied.prefix + name: values for name, values in columns.items()}
+            if given == f"{copied.prefix}prediction" and given in kept:
+                del added[given]
+            _require_new_names(table, list(added), kept)
+            write(copy(cells, X, added))
+            advance(len(cells))
+        if not counts.n_rows:
+            raise ValueError(f"{table.name} has column names but no rows.")
+    return counts, list(added)
+
+
+def _questions(answers: Answers, rows: NewRows) -> Iterator[tuple[Any, tuple[Any, ...]]]:
+    """Each chunk, and the arguments for its answers.
+
+    Reading stays here, since each chunk follows the earlier ones.
+    """
+    replay = Replay(answers.model)
+    for cells in rows.table.chunks():
+        X = rows.inputs(cells)
+        yield (
+            (cells, X),
+            (X, rows.conditions(cells), partial(replay, rows, cells, X) if answers.adapts else None),
+        )
+
+
+def _require_new_names(table: Table, added: list[str], kept: list[str]) -> None:
+    if taken := [name for name in added if name in kept]:
+        raise TableError(
+            f"{table.name} already has a column {taken[0]!r}. Name the new columns apart with --prefix, "
+            "as in --prefix new_, or leave out the old ones."
+        )
