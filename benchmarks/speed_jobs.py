@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-import polars as pl
 from crepes import WrapRegressor
 from deel.puncc.api.prediction import BasePredictor
 from deel.puncc.regression import SplitCP
 from mapie import classification as mapie_classification
 from mapie import regression as mapie
+from mapie.risk_control import BinaryClassificationController
 from scipy import sparse, special
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.ensemble import RandomForestRegressor
@@ -75,7 +75,7 @@ def calibrators(X, y, levels):
         return lambda X: [wrapper.predict(X, alpha=1 - level) for level in levels]
 
     libraries = {"tightsplit": ours, "MAPIE": by_mapie, "crepes": by_crepes}
-    return libraries if isinstance(X, pl.DataFrame) else libraries | {"puncc": by_puncc}  # it takes no polars
+    return libraries | {"puncc": by_puncc} if isinstance(X, np.ndarray) else libraries
 
 
 def calibrate_and_predict(rows, convert):
@@ -214,6 +214,45 @@ def audit(rows, convert):
     return {"tightsplit": lambda: audit_model(model)}
 
 
+def certain(rows, convert):
+    X, y = curved(rows)
+    X = convert(X)
+    model = ts.ConformalRegressor(FrozenEstimator(Trivial().fit(X)), interval_shape="absolute", certainty=0.9)
+    return {"tightsplit": lambda: model.fit(X, y).predict_interval(X)}
+
+
+def subgroups(rows, convert):
+    X, y = curved(rows)
+    members, X = convert(X[:, :4] > 0), convert(X)
+    model = ts.ConformalRegressor(FrozenEstimator(Trivial().fit(X)), 0.8, interval_shape="absolute")
+    return {"tightsplit": lambda: model.fit(X, y, subgroups=members).predict_interval(X, subgroups=members)}
+
+
+def select(rows, convert):
+    X, y = curved(rows)
+    centre, model = X[:, 1] * X[:, 2], ts.ConformalRegressor(interval_shape="absolute")
+    return {
+        "tightsplit": lambda: model.fit(None, y, prediction=centre).select(None, above=0, prediction=centre)
+    }
+
+
+def decisions(rows, convert):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([1 - (chances := rng.random(rows)), chances])
+    X, y = convert(X), (rng.random(rows) < chances).astype(int)
+    model = GivenProbabilities().fit(X)
+    ours = ts.RiskControlledClassifier(FrozenEstimator(model), min_precision=0.6, random_state=0)
+    peer = BinaryClassificationController(model.predict_proba, "precision", 0.6)
+    return {"tightsplit": lambda: ours.fit(X, y), "MAPIE": lambda: peer.calibrate(X, y)}
+
+
+def several_targets(rows, convert):
+    X, y = curved(rows)
+    Y, X = y[:, None] + X[:, :3], convert(X)
+    model = ts.MultiOutputConformalRegressor(Ridge(), interval_shape="absolute", random_state=0)
+    return {"tightsplit": lambda: model.fit(X, Y).predict_interval(X)}
+
+
 def at_rows(rows):
     def mark(job):
         job.rows = rows
@@ -262,5 +301,6 @@ def sparse_100000_columns(rows, convert):
 JOBS = [
     calibrate_and_predict, one_row, strata_calibrate, strata_predict, weighted, grouped, quantiles, online,
     lac_sets, aps_sets, cv_plus_predict, plan, default_fit, default_predict, audit,
+    certain, subgroups, select, decisions, several_targets,
 ]  # fmt: skip
 AWKWARD_JOBS = [forest_fit, wide_2000_columns, category_5000_levels, sparse_100000_columns]

@@ -171,6 +171,7 @@ def test_a_default_model_loads_no_learner_of_scikit_learn(tmp_path):
     assert "tightsplit.estimators" in loaded
     assert not loaded & {
         "matplotlib",
+        "scipy.stats",
         "skops",
         "sklearn.ensemble",
         "sklearn.linear_model",

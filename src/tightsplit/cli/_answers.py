@@ -17,6 +17,8 @@ from ..estimators._multi_output import MultiOutputConformalRegressor
 from ..estimators._risk_controlled import RiskControlledClassifier
 from ..io.tables._copying import ColumnCopier
 from ..io.tables._new_rows import NewRows
+from ..io.tables._options import TableError
+from ..io.tables._table import Table
 from ..io.tables._writing import output_format, table_writer
 
 
@@ -175,3 +177,11 @@ def write_rows(
     copy = ColumnCopier(source.features, output_format(path, lambda: len(cells) + 1), names)
     with table_writer(path) as write:
         write(copy(cells, X, added))
+
+
+def require_new_names(table: Table, added: list[str], kept: list[str]) -> None:
+    if taken := [name for name in added if name in kept]:
+        raise TableError(
+            f"{table.name} already has a column {taken[0]!r}. Name the new columns apart with --prefix, "
+            "as in --prefix new_, or leave out the old ones."
+        )

@@ -17,7 +17,7 @@ from ..io.tables._table import Table, open_table
 from ..io.tables._writing import output_format, table_writer
 from ..streams._forecast_table import ColumnNames
 from ..streams._forecasts import ForecastIntervals
-from ._answers import bound_columns
+from ._answers import bound_columns, require_new_names
 from ._file_options import FileOptions
 from ._forecast import ForecastColumns
 from ._options import DEFAULT_LEVEL

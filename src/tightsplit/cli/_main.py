@@ -19,12 +19,15 @@ from ._terminal import note
 from ._wording import as_option
 
 _INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line, on `sys.argv` unless given arguments, and return its exit status."""
     if arguments is None:
-        atexit.register(gc.freeze)  # spares a last walk through every imported object
+        # Walking through every imported object, again and again and once more at the end, frees nothing.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
         sys.unraisablehook = lambda _: None  # a library tidying up after an error that has been reported
     with spelling_settings(as_option), noting_writes() as written:
         status = _run(arguments)

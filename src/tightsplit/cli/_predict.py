@@ -9,6 +9,7 @@ from typer import Option
 from ._file_options import DataFile, FileOptions
 from ._groups import with_option_groups
 from ._options import Json, Levels, ModelFile, NewColumns, Trust, check_outputs, parse_shares
+from ._startup import import_estimators
 from ._terminal import note, note_all, say_json
 
 
@@ -56,6 +57,7 @@ def predict(
     if not all(map(math.isfinite, cdf or [])):
         raise ValueError("--cdf takes a finite number.")
     levels, quantiles = parse_shares(level), parse_shares(quantile, "--quantile")
+    import_estimators()
     from ._answers import Answers, Wanted
     from ._prediction import Copied, write_answers
     from ._saved import load_model, new_rows

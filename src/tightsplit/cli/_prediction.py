@@ -11,11 +11,10 @@ from .._errors import Setting
 from ..io.tables._copying import ColumnCopier
 from ..io.tables._names import find_columns
 from ..io.tables._new_rows import NewRows, rows_as_in_file
-from ..io.tables._options import TableError
 from ..io.tables._table import Table
 from ..io.tables._writing import output_format, table_writer
 from ._ahead import processes_for, worked_ahead
-from ._answers import Answers, Counts
+from ._answers import Answers, Counts, require_new_names
 from ._replay import Replay
 from ._terminal import progress
 
@@ -50,7 +49,7 @@ def write_answers(
             added = {copied.prefix + name: values for name, values in columns.items()}
             if given == f"{copied.prefix}prediction" and given in kept:
                 del added[given]
-            _require_new_names(table, list(added), kept)
+            require_new_names(table, list(added), kept)
             write(copy(cells, X, added))
             advance(len(cells))
         if not counts.n_rows:
@@ -69,12 +68,4 @@ def _questions(answers: Answers, rows: NewRows) -> Iterator[tuple[Any, tuple[Any
         yield (
             (cells, X),
             (X, rows.conditions(cells), partial(replay, rows, cells, X) if answers.adapts else None),
-        )
-
-
-def _require_new_names(table: Table, added: list[str], kept: list[str]) -> None:
-    if taken := [name for name in added if name in kept]:
-        raise TableError(
-            f"{table.name} already has a column {taken[0]!r}. Name the new columns apart with --prefix, "
-            "as in --prefix new_, or leave out the old ones."
         )

@@ -18,6 +18,7 @@ from ._options import (
     parse_shares,
     refuse_table_names,
 )
+from ._startup import import_estimators
 from ._terminal import note, note_all, say_json
 
 
@@ -62,6 +63,7 @@ def select(
     if as_json and str(output) == "-":
         raise ValueError("--json prints a summary, so the table needs a file: pass --output FILE.")
     rate = parse_shares([sought.false_discovery_rate], "--false-discovery-rate")[0]
+    import_estimators()
     from ._saved import load_model, new_rows
     from ._selection import Shortlist
 
