@@ -45,6 +45,9 @@ class Bins:
     Examples:
         >>> Bins((0, 10)).label([-3, 10, 99, None]).tolist()
         ['≤ 0', '0 to 10', '> 10', '(missing)']
+
+    Attributes:
+        edges: Where one bin ends and the next begins, rising.
     """
 
     edges: tuple[float, ...]
@@ -62,17 +65,31 @@ class Bins:
         return [f"≤ {edges[0]}", *(f"{a} to {b}" for a, b in pairwise(edges)), f"> {edges[-1]}", _MISSING]
 
     def codes(self, values: ArrayLike) -> IntArray:
-        """Each value's position in `names`."""
+        """Each value's position in `names`.
+
+        Args:
+            values: Numbers, of shape (rows,).
+
+        Returns:
+            Shape (rows,).
+        """
         numbers = _numbers(values)
         return np.where(np.isnan(numbers), len(self.edges) + 1, np.searchsorted(self.edges, numbers))
 
     def label(self, values: ArrayLike) -> NDArray[np.object_]:
-        """The name of each value's bin, ready to pass as `strata=`."""
+        """The name of each value's bin, ready to pass as `strata=`.
+
+        Args:
+            values: Numbers, of shape (rows,).
+
+        Returns:
+            Text, of shape (rows,).
+        """
         return np.asarray(np.array(self.names, dtype=object)[self.codes(values)])
 
 
 def quantile_bins(values: ArrayLike, n_bins: int = 5) -> Bins:
-    """At most `n_bins` bins of about equal size, with round edges. Equal values always share a bin.
+    """Bins of about equal size, with round edges. Equal values always share a bin.
 
     For strata, learn the edges once and use them for every later row. Coverage per stratum is exact if the
     edges come from rows that do not calibrate, such as unlabelled ones.
@@ -80,6 +97,13 @@ def quantile_bins(values: ArrayLike, n_bins: int = 5) -> Bins:
     Examples:
         >>> quantile_bins([0, 0, 0, 0, 0, 0, 1.7, 2.2, 14, 31], n_bins=3).names
         ['≤ 0', '0 to 8', '> 8', '(missing)']
+
+    Args:
+        values: Numbers, of shape (rows,). Missing ones are passed over.
+        n_bins: The most bins.
+
+    Returns:
+        The bins, whose `label` names the bin of any value.
     """
     _check_bin_count(n_bins)
     numbers = _numbers(values)
@@ -153,11 +177,14 @@ def coverage_by(
         a          2        2     1.000 0.158 1.000
 
     Args:
-        covered: Whether each row was covered, at one level.
+        covered: Whether each row was covered at one level, of shape (rows,).
         values: One value a row. Missing ones form a set of their own.
         n_bins: The most bins (5 by default), or the most categories (12); rarer ones are pooled.
         name: What the values are; by default, the name of their column.
         certainty: Of each exact range.
+
+    Returns:
+        A table with a line for each bin or category.
     """
     verdicts = as_verdicts(covered)
     if verdicts.shape[1] != 1:
@@ -172,28 +199,84 @@ def coverage_by(
     return CoverageTable(name, [labels[code] for code in present], n_rows[present], hits[present], certainty)
 
 
-def coverage_by_feature(y: ArrayLike, intervals: ArrayLike, feature: Any, **options: Any) -> CoverageTable:
-    """The coverage of intervals by one feature, numeric or text. The options are those of `coverage_by`."""
-    return coverage_by(metrics.covered(y, intervals), feature, **options)
+def coverage_by_feature(
+    y: ArrayLike,
+    intervals: ArrayLike,
+    feature: Any,
+    *,
+    n_bins: int | None = None,
+    name: str = "",
+    certainty: float = 0.95,
+) -> CoverageTable:
+    """The coverage of intervals by one feature, numeric or text.
+
+    Args:
+        y: The targets, of shape (rows,).
+        intervals: Their intervals at one level, of shape (rows, 2).
+        feature: One value a row.
+        n_bins: As in `coverage_by`.
+        name: Likewise.
+        certainty: Likewise.
+
+    Returns:
+        A table with a line for each bin or category.
+    """
+    return coverage_by(metrics.covered(y, intervals), feature, n_bins=n_bins, name=name, certainty=certainty)
 
 
 def coverage_by_prediction(
-    y: ArrayLike, intervals: ArrayLike, prediction: ArrayLike, **options: Any
+    y: ArrayLike,
+    intervals: ArrayLike,
+    prediction: ArrayLike,
+    *,
+    n_bins: int | None = None,
+    name: str = "prediction",
+    certainty: float = 0.95,
 ) -> CoverageTable:
-    """The coverage of intervals by predicted value. Bins of the target would mislead: its extremes miss."""
+    """The coverage of intervals by predicted value. Bins of the target would mislead: its extremes miss.
+
+    Args:
+        y: The targets, of shape (rows,).
+        intervals: Their intervals at one level, of shape (rows, 2).
+        prediction: Shape (rows,).
+        n_bins: As in `coverage_by`.
+        name: Likewise.
+        certainty: Likewise.
+
+    Returns:
+        A table with a line for each bin.
+    """
     values = finite_vector(prediction, "The prediction")
-    return coverage_by_feature(y, intervals, values, **{"name": "prediction", **options})
+    return coverage_by_feature(y, intervals, values, n_bins=n_bins, name=name, certainty=certainty)
 
 
-def coverage_by_width(y: ArrayLike, intervals: ArrayLike, **options: Any) -> CoverageTable:
-    """The coverage of intervals by their width. Widths that differ only by rounding share a bin."""
+def coverage_by_width(
+    y: ArrayLike,
+    intervals: ArrayLike,
+    *,
+    n_bins: int | None = None,
+    name: str = "width",
+    certainty: float = 0.95,
+) -> CoverageTable:
+    """The coverage of intervals by their width. Widths that differ only by rounding share a bin.
+
+    Args:
+        y: The targets, of shape (rows,).
+        intervals: Their intervals at one level, of shape (rows, 2).
+        n_bins: As in `coverage_by`.
+        name: Likewise.
+        certainty: Likewise.
+
+    Returns:
+        A table with a line for each bin.
+    """
     verdicts, bounds = metrics.covered(y, intervals), np.asarray(intervals, dtype=np.float64)
     widths = (bounds[:, 1] - bounds[:, 0]).ravel()
     rounding = 8 * np.spacing(np.abs(bounds[np.isfinite(bounds)]).max(initial=0))
     distinct, position = np.unique(widths, return_inverse=True)
     firsts = distinct[np.append(True, np.diff(distinct) > rounding)]
     merged = firsts[np.searchsorted(firsts, distinct, side="right") - 1]
-    return coverage_by(verdicts, merged[position], **{"name": "width", **options})
+    return coverage_by(verdicts, merged[position], n_bins=n_bins, name=name, certainty=certainty)
 
 
 def coverage_by_level(
@@ -203,19 +286,47 @@ def coverage_by_level(
     levels: Levels | None = None,
     *,
     certainty: float = 0.95,
-    **conditions: Any,
+    strata: Any = None,
+    subgroups: Any = None,
+    likelihood_ratio: ArrayLike | None = None,
+    prediction: ArrayLike | None = None,
+    probabilities: ArrayLike | None = None,
 ) -> CoverageTable:
     """The coverage of a fitted regressor's intervals, or a classifier's sets, at each level.
 
-    `conditions` are the keywords in the model's `conditions_`, such as `strata`. The table's labels are the
-    levels. A level that the calibration is too small for has infinite bounds, which cover every row.
+    A level that the calibration is too small for has infinite bounds, which cover every row.
+
+    Args:
+        model: The fitted estimator.
+        X: Rows that it has never seen.
+        y: Their targets.
+        levels: By default 0.1, 0.2, ..., 0.9 and 0.95; for CV+, those from 0.5.
+        certainty: Of each exact range.
+        strata: Needed if the model's `conditions_` names it.
+        subgroups: Likewise.
+        likelihood_ratio: Likewise.
+        prediction: Likewise.
+        probabilities: Likewise.
+
+    Returns:
+        A table whose labels are the levels.
     """
     if levels is None:
         levels = [level for level in _LEVELS if level >= 0.5 or model.guarantee_.method != "cross"]
     exact = as_levels(levels)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", InfiniteIntervalWarning)
-        verdicts = covered_rows(model, X, y, exact, **conditions)
+        verdicts = covered_rows(
+            model,
+            X,
+            y,
+            exact,
+            strata=strata,
+            subgroups=subgroups,
+            likelihood_ratio=likelihood_ratio,
+            prediction=prediction,
+            probabilities=probabilities,
+        )
     n_rows = np.full(len(exact), len(verdicts))
     return CoverageTable("level", list(map(float, exact)), n_rows, verdicts.sum(axis=0), certainty)
 

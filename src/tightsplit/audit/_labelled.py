@@ -23,17 +23,47 @@ _ROUNDING = 1e-9
 
 
 def covered_rows(
-    model: ConformalEstimator, X: Rows | None, y: ArrayLike, levels: Sequence[Level] | None, **conditions: Any
+    model: ConformalEstimator,
+    X: Rows | None,
+    y: ArrayLike,
+    levels: Sequence[Level] | None,
+    *,
+    strata: Any = None,
+    subgroups: Any = None,
+    likelihood_ratio: ArrayLike | None = None,
+    prediction: ArrayLike | None = None,
+    probabilities: ArrayLike | None = None,
 ) -> BoolArray:
-    """Whether each row's interval or set, as a user gets it, holds its target: (rows, levels)."""
+    """Whether each row's interval or set, as a user gets it, holds its target.
+
+    Args:
+        model: A fitted estimator, but not an online one.
+        X: Rows that it has never seen.
+        y: Their targets.
+        levels: A list of levels, or None for the model's own.
+        strata: Needed if the model's `conditions_` names it.
+        subgroups: Likewise.
+        likelihood_ratio: Likewise.
+        prediction: Likewise.
+        probabilities: Likewise.
+
+    Returns:
+        Shape (rows, levels).
+    """
     if model.guarantee_.method == "online":
         raise ValueError(
             "An online model's bounds change as labels arrive, so no band applies to it. "
             "Its guarantee is on the long-run coverage of the bounds that it issues row by row."
         )
-    return model.covers(
-        X, y, levels, **{name: value for name, value in conditions.items() if value is not None}
-    )
+    conditions = {
+        "strata": strata,
+        "subgroups": subgroups,
+        "likelihood_ratio": likelihood_ratio,
+        "prediction": prediction,
+        "probabilities": probabilities,
+    }
+    given = {name: values for name, values in conditions.items() if values is not None}
+    return model.covers(X, y, levels, **given)
 
 
 def check_rows(

@@ -146,13 +146,18 @@ class MultiOutputConformalRegressor(MultiOutputMixin, RegressorMixin, SplitConfo
     ) -> Self:
         """Plan the split, train, learn each target's shape, and calibrate.
 
-        The arguments that are not listed are those of `ConformalRegressor.fit`.
-
         Args:
             X: Anything that the model accepts. With `prediction` it may be None.
             y: Shape (rows, targets), all finite.
+            sample_weight: As in `ConformalRegressor.fit`.
+            strata: Likewise.
+            groups: Likewise.
+            subgroups: Likewise.
+            likelihood_ratio: Likewise.
+            deployment_X: Likewise.
             prediction: Shape (rows, targets), from a model that never saw these rows, in place of an
                 estimator.
+            **fit_params: For the model's own `fit`. Arrays with one value a row follow their rows.
 
         Returns:
             This estimator.
@@ -191,6 +196,15 @@ class MultiOutputConformalRegressor(MultiOutputMixin, RegressorMixin, SplitConfo
         prediction: ArrayLike | None = None,
     ) -> Self:
         """Calibrate afresh on newly labelled rows, as `ConformalRegressor.recalibrate` does.
+
+        Args:
+            X: Rows that the model has never seen.
+            y: Shape (rows, targets).
+            strata: As in `ConformalRegressor.recalibrate`.
+            groups: Likewise.
+            subgroups: Likewise.
+            likelihood_ratio: Likewise.
+            prediction: Shape (rows, targets). Needed if there is no model.
 
         Returns:
             This estimator.
@@ -234,7 +248,23 @@ class MultiOutputConformalRegressor(MultiOutputMixin, RegressorMixin, SplitConfo
         prediction: ArrayLike | None = None,
         **fit_params: Any,
     ) -> SplitPlan:
-        """The plan that `fit` would follow with the same arguments and seed, without fitting."""
+        """The plan that `fit` would follow with the same arguments and seed, without fitting.
+
+        Args:
+            X: As in `fit`.
+            y: Likewise.
+            sample_weight: Likewise.
+            strata: Likewise.
+            groups: Likewise.
+            subgroups: Likewise.
+            likelihood_ratio: Likewise.
+            deployment_X: Likewise.
+            prediction: Likewise.
+            **fit_params: Likewise.
+
+        Returns:
+            The split and the reasons for it.
+        """
         data = self._labelled(
             X,
             y,
@@ -249,7 +279,15 @@ class MultiOutputConformalRegressor(MultiOutputMixin, RegressorMixin, SplitConfo
         return self._divide(data, deployment_X)[2].plan()
 
     def predict(self, X: Rows | None, *, prediction: ArrayLike | None = None) -> FloatArray:
-        """Shape (rows, targets): the model's predictions, or with `correct_prediction` each row's medians."""
+        """The model's predictions, or with `correct_prediction` each row's medians.
+
+        Args:
+            X: As in `predict_interval`.
+            prediction: Likewise.
+
+        Returns:
+            Shape (rows, targets).
+        """
         rows, outputs = self._rows_and_outputs(X, prediction)
         return np.column_stack(
             [each.predict(rows, prediction=own) for each, own in zip(self.regressors_, outputs, strict=True)]
@@ -265,7 +303,15 @@ class MultiOutputConformalRegressor(MultiOutputMixin, RegressorMixin, SplitConfo
         likelihood_ratio: ArrayLike | None = None,
         prediction: ArrayLike | None = None,
     ) -> FloatArray:
-        """Lower and upper bounds. The arguments are those of `ConformalRegressor.predict_interval`.
+        """Lower and upper bounds.
+
+        Args:
+            X: The new rows.
+            confidence_level: Any level or levels, with no refit.
+            strata: Needed if the calibration had them.
+            subgroups: Likewise.
+            likelihood_ratio: Likewise.
+            prediction: Shape (rows, targets). Needed if there is no model.
 
         Returns:
             Shape (rows, targets, 2), or (rows, targets, 2, levels) for a list of levels.
@@ -285,7 +331,19 @@ class MultiOutputConformalRegressor(MultiOutputMixin, RegressorMixin, SplitConfo
         likelihood_ratio: ArrayLike | None = None,
         prediction: ArrayLike | None = None,
     ) -> tuple[list[RowAnswers], FloatArray]:
-        """From one pass: each target's own `RowAnswers`, and the bounds as in `regions`."""
+        """All that the model says of these rows, from one pass.
+
+        Args:
+            X: The new rows.
+            levels: A list of levels.
+            strata: As in `predict_interval`.
+            subgroups: Likewise.
+            likelihood_ratio: Likewise.
+            prediction: Likewise.
+
+        Returns:
+            Each target's own `RowAnswers`, and the bounds, of shape (rows, targets, 2, levels).
+        """
         rows, outputs = self._rows_and_outputs(X, prediction)
         conditions, levels = self._conditions_of(rows, strata, likelihood_ratio, subgroups), tuple(levels)
         answers = []
@@ -300,23 +358,81 @@ class MultiOutputConformalRegressor(MultiOutputMixin, RegressorMixin, SplitConfo
         )
 
     def regions(self, X: Rows | None, levels: Sequence[Level] | None = None, **conditions: Any) -> FloatArray:
-        """Shape (rows, targets, 2, levels)."""
+        """Lower and upper bounds, always with an axis of levels.
+
+        Args:
+            X: The new rows.
+            levels: With None they are the model's own.
+            **conditions: `strata`, `subgroups`, `likelihood_ratio` and `prediction`, as in
+                `predict_interval`.
+
+        Returns:
+            Shape (rows, targets, 2, levels).
+        """
         return self.answers(X, self.levels if levels is None else levels, **conditions)[1]
 
     def covers(
         self, X: Rows | None, y: ArrayLike, levels: Sequence[Level] | None = None, **conditions: Any
     ) -> BoolArray:
-        """Whether all of a row's targets lie in their intervals: shape (rows, levels)."""
+        """Whether all of a row's targets lie in their intervals.
+
+        Args:
+            X: The rows.
+            y: Shape (rows, targets).
+            levels: With None they are the model's own.
+            **conditions: `strata`, `subgroups`, `likelihood_ratio` and `prediction`, as in
+                `predict_interval`.
+
+        Returns:
+            Shape (rows, levels).
+        """
         return np.asarray(self.covers_each(X, y, levels, **conditions).all(axis=1))
 
     def covers_each(
-        self, X: Rows | None, y: ArrayLike, levels: Sequence[Level] | None = None, **conditions: Any
+        self,
+        X: Rows | None,
+        y: ArrayLike,
+        levels: Sequence[Level] | None = None,
+        *,
+        strata: Any = None,
+        subgroups: Any = None,
+        likelihood_ratio: ArrayLike | None = None,
+        prediction: ArrayLike | None = None,
     ) -> BoolArray:
-        """Whether each target lies in its interval: shape (rows, targets, levels)."""
-        bounds, targets = self.regions(X, levels, **conditions), self._in_order(y)
+        """Whether each target lies in its interval.
+
+        Args:
+            X: The rows.
+            y: Shape (rows, targets).
+            levels: With None they are the model's own.
+            strata: As in `predict_interval`.
+            subgroups: Likewise.
+            likelihood_ratio: Likewise.
+            prediction: Likewise.
+
+        Returns:
+            Shape (rows, targets, levels).
+        """
+        bounds = self.regions(
+            X,
+            levels,
+            strata=strata,
+            subgroups=subgroups,
+            likelihood_ratio=likelihood_ratio,
+            prediction=prediction,
+        )
+        targets = self._in_order(y)
         return np.stack([covered(own, bounds[:, at]) for at, own in enumerate(targets.T)], axis=1)
 
     def unfamiliar(self, X: Rows) -> NDArray[Any]:
+        """For each row, how it is visibly unlike the rows that `fit` was given.
+
+        Args:
+            X: The new rows.
+
+        Returns:
+            The first reason that any target has, or "" for an ordinary row. Shape (rows,).
+        """
         rows = self._new_rows(X)
         return reduce(
             lambda first, second: np.where(first == "", second, first),
@@ -324,6 +440,7 @@ class MultiOutputConformalRegressor(MultiOutputMixin, RegressorMixin, SplitConfo
         )
 
     def remarks(self) -> list[str]:
+        """What `fit` found in the table, and which rows it widens the first target for."""
         first = self.regressors_[0]
         widened = [] if first.allowances_ is None else first.allowances_.sentences(first.inputs_)
         return [

@@ -1,5 +1,6 @@
 """The paper's subsampling procedure on a model and its rows."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -28,7 +29,11 @@ def subsample_split(
     lower_tail_share: Level | None = None,
     random_state: Any = None,
     n_jobs: int | None = None,
-    **settings: Any,
+    exponent: float | None = SubsamplePlanner.exponent,
+    n_subsets: int = SubsamplePlanner.n_subsets,
+    subsample_size: int | None = SubsamplePlanner.subsample_size,
+    grid: Sequence[float] = SubsamplePlanner.grid,
+    refinements: int = SubsamplePlanner.refinements,
 ) -> SubsampleEstimate:
     """The training share by the paper's subsampling procedure, which reads all the rows that it is given.
 
@@ -50,15 +55,22 @@ def subsample_split(
         lower_tail_share: For the asymmetric interval, the share of the misses that fall below it.
         random_state: Seeds the subsets, and any part of `estimator` that has no seed.
         n_jobs: How many models are fitted at once, as in joblib.
-        **settings: `exponent`, `n_subsets`, `subsample_size`, `grid` and `refinements`, as in
-            `SubsamplePlanner`.
+        exponent: As in `SubsamplePlanner`.
+        n_subsets: Likewise.
+        subsample_size: Likewise.
+        grid: Likewise.
+        refinements: Likewise.
+
+    Returns:
+        The share, and the lengths on each subset that led to it.
 
     Raises:
         NotApplicableError: If the subsets are too small for the level (Remark 3.9), or for the model.
     """
     data = Dataset.checked(X, finite_vector(target_column(y), "The target"))
     model = default_model(data.X, classify=False) if estimator is None else as_model(estimator)
-    planner = with_exponent(SubsamplePlanner(**settings), model, data.X)
+    planner = SubsamplePlanner(exponent, n_subsets, subsample_size, grid, refinements)
+    planner = with_exponent(planner, model, data.X)
     seed, tail_share = draw_seed(random_state), as_tail_share(lower_tail_share)
     log = PilotLog(
         Trainer(model, seed, n_jobs),

@@ -58,7 +58,17 @@ class Monitor:
         self.model, self.false_alarm_rate, self.random_state = model, false_alarm_rate, random_state
         self.readings_ = Readings.starting(model)
 
-    def update(self, X: Rows | None, y: ArrayLike | None = None, **conditions: Any) -> Self:
+    def update(
+        self,
+        X: Rows | None,
+        y: ArrayLike | None = None,
+        *,
+        strata: Any = None,
+        subgroups: Any = None,
+        likelihood_ratio: ArrayLike | None = None,
+        prediction: ArrayLike | None = None,
+        probabilities: ArrayLike | None = None,
+    ) -> Self:
         """Take further rows, in the order in which they came.
 
         A row may come first without its label and again with it, and its inputs count once. A run of 12 or
@@ -66,15 +76,27 @@ class Monitor:
 
         Args:
             X: The rows.
-            y: Their targets, with NaN or None for any that is not known.
-            **conditions: Whatever the model's `predict_interval` or `predict_set` needs beside X.
+            y: Their targets, of shape (rows,), with NaN or None for any that is not known.
+            strata: Needed if the model's `predict_interval` or `predict_set` needs them.
+            subgroups: Likewise.
+            likelihood_ratio: Likewise.
+            prediction: The rows' predictions, of shape (rows,), if a regressor has no model.
+            probabilities: Shape (rows, classes), if a classifier has no model.
 
         Returns:
             This monitor.
         """
+        conditions = {
+            "strata": strata,
+            "subgroups": subgroups,
+            "likelihood_ratio": likelihood_ratio,
+            "prediction": prediction,
+            "probabilities": probabilities,
+        }
+        given = {name: values for name, values in conditions.items() if values is not None}
         with _turn:
             rate, seed = float(self.false_alarm_rate), self.random_state
-            self.readings_ = self._readings.after(self.model, X, y, conditions, rate, seed)
+            self.readings_ = self._readings.after(self.model, X, y, given, rate, seed)
         return self
 
     @property
@@ -103,7 +125,12 @@ class Monitor:
         return self._readings.advice()
 
     def to_dict(self) -> dict[str, Any]:
-        """All the findings, ready for JSON."""
+        """All the findings, ready for JSON.
+
+        Returns:
+            The keys `alarm`, `alarm_row`, `began_row`, `moved`, `advice`, `evidence`, `n_rows`, `n_labelled`,
+                `coverage` and `false_alarm_rate`.
+        """
         readings = self._readings
         return {
             "alarm": self.alarm_,
