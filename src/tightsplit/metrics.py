@@ -23,7 +23,15 @@ __all__ = [
 
 
 def covered(y: ArrayLike, intervals: ArrayLike) -> BoolArray:
-    """Whether each target lies in its interval, ends included."""
+    """Whether each target lies in its interval, ends included.
+
+    Args:
+        y: The targets, of shape (rows,).
+        intervals: Shape (rows, 2) or (rows, 2, levels).
+
+    Returns:
+        Shape (rows,) or (rows, levels).
+    """
     target, lower, upper = _aligned(y, intervals)
     return (lower <= target) & (target <= upper)
 
@@ -34,12 +42,26 @@ def coverage(y: ArrayLike, intervals: ArrayLike) -> Any:
     Examples:
         >>> coverage([1, 5], [[0, 1], [0, 4]])
         0.5
+
+    Args:
+        y: The targets, of shape (rows,).
+        intervals: Shape (rows, 2) or (rows, 2, levels).
+
+    Returns:
+        The mean over rows, as a number or of shape (levels,).
     """
     return _mean(covered(y, intervals))
 
 
 def mean_width(intervals: ArrayLike) -> Any:
-    """The mean distance from the lower to the upper bound."""
+    """The mean distance from the lower to the upper bound.
+
+    Args:
+        intervals: Shape (rows, 2) or (rows, 2, levels).
+
+    Returns:
+        The mean over rows, as a number or of shape (levels,).
+    """
     lower, upper = _ends(intervals)
     return _mean(upper - lower)
 
@@ -50,6 +72,14 @@ def interval_score(y: ArrayLike, intervals: ArrayLike, confidence_level: Levels)
     Examples:
         >>> interval_score([1, 5], [[0, 1], [0, 4]], 0.9)
         12.5
+
+    Args:
+        y: The targets, of shape (rows,).
+        intervals: Shape (rows, 2) or (rows, 2, levels).
+        confidence_level: The intervals' level 1 - α, or a list of their levels.
+
+    Returns:
+        The mean over rows, as a number or of shape (levels,).
     """
     target, lower, upper = _aligned(y, intervals)
     penalty = np.array([float(2 / (1 - level)) for level in as_levels(confidence_level)])
@@ -60,17 +90,44 @@ def interval_score(y: ArrayLike, intervals: ArrayLike, confidence_level: Levels)
 
 
 def coverage_scorer(estimator: Any, X: Any, y: ArrayLike) -> float:
-    """For `scoring=`: the coverage, averaged over the estimator's levels."""
+    """For `scoring=`: the coverage, averaged over the estimator's levels.
+
+    Args:
+        estimator: A fitted regressor with `predict_interval`.
+        X: Rows that it has never seen.
+        y: Their targets.
+
+    Returns:
+        A number from 0 to 1.
+    """
     return float(np.mean(coverage(y, estimator.predict_interval(X))))
 
 
 def neg_width_scorer(estimator: Any, X: Any, y: ArrayLike | None = None) -> float:
-    """For `scoring=`: minus the mean width, since scikit-learn takes greater to be better."""
+    """For `scoring=`: minus the mean width, since scikit-learn takes greater to be better.
+
+    Args:
+        estimator: As in `coverage_scorer`.
+        X: Likewise.
+        y: Not used.
+
+    Returns:
+        One number, averaged over the estimator's levels.
+    """
     return -float(np.mean(mean_width(estimator.predict_interval(X))))
 
 
 def neg_interval_score_scorer(estimator: Any, X: Any, y: ArrayLike) -> float:
-    """For `scoring=`: minus the interval score."""
+    """For `scoring=`: minus the interval score.
+
+    Args:
+        estimator: As in `coverage_scorer`.
+        X: Likewise.
+        y: Likewise.
+
+    Returns:
+        One number, averaged over the estimator's levels.
+    """
     return -float(np.mean(interval_score(y, estimator.predict_interval(X), estimator.confidence_level)))
 
 

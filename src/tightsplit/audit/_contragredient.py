@@ -38,6 +38,9 @@ def contragredient(
             question by its inverse. By default, all N! of them: as many of those bring any placement to
             a given position as bring any other, so none need be listed.
 
+    Returns:
+        The two sides, and the averaged question and verdicts, each of shape (N,).
+
     Examples:
         >>> contragredient([1, 1, 0, 1])
         Contragredient(question_side=0.75, verdict_side=0.75)

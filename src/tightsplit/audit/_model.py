@@ -177,6 +177,9 @@ def audit_model(
             a sample: spread over the ranks, and on both sides of every change of verdict.
         random_state: Seeds the draws from groups.
 
+    Returns:
+        The counts and the check. `print` it, or read its `passed`.
+
     Examples:
         >>> from sklearn.datasets import load_diabetes
         >>> from sklearn.linear_model import Ridge

@@ -130,6 +130,9 @@ def check_coverage(
             not a stratum, so one below its band shows where the intervals are too short.
         false_alarm_rate: How often exchangeable rows may fail the check.
 
+    Returns:
+        A band for each level and segment, and whether the check `passed`.
+
     Examples:
         >>> print(check_coverage([True] * 150 + [False] * 50, 0.9, n_calibration=99))
         all rows at 90%: 150 of 200 covered (75.0%), below the band 160 to 194

@@ -123,6 +123,9 @@ def orbit(
         lower_tail_share: For an asymmetric rule on signed scores, the lower tail's share of the misses.
             Both ends are then rounded outward, which can add one to k.
 
+    Returns:
+        The orbit, or one for each of a list of levels.
+
     Examples:
         >>> print(orbit([4, 1, 9, 2, 7], 0.8))
         exact at 80%: covers 4 of 5 placements, and 4 are required

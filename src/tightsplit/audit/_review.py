@@ -43,6 +43,9 @@ def review_order(
         random_state: Seeds the choice among rows that are alike, so that a sorted table is not read
             from its top.
 
+    Returns:
+        The `order`, of shape (rows,), the running coverage in the shape of `covered`, and its bounds.
+
     Examples:
         >>> covered = np.array([1, 1, 1, 1, 1, 1, 1, 1, 0, 0])
         >>> covered[review_order(covered).order]

@@ -44,6 +44,9 @@ def audit_rule(
         lower_tail_share: If the rule fixes the lower tail's share of the misses, require the count
             that rounding both ends outward gives.
 
+    Returns:
+        The N placements, whose `passed` says whether enough are covered.
+
     Examples:
         >>> scores = np.random.default_rng(0).exponential(size=101)
         >>> result = audit_rule(lambda rest: np.quantile(rest, 0.9, method="lower"), scores, 0.9)
@@ -115,6 +118,9 @@ def sweep_rule(
         confidence_levels: The levels.
         lower_tail_share: As for `audit_rule`.
         random_state: Seeds the scores.
+
+    Returns:
+        An orbit for each size and level, and in `short` those that fall short.
     """
     levels, rng = as_levels(confidence_levels, "confidence_levels"), np.random.default_rng(random_state)
     orbits, refused, refusal = [], [], None
@@ -161,6 +167,13 @@ def assert_rule_covers(
         >>> def threshold(scores, level):
         ...     return np.sort(np.append(scores, np.inf))[conformal_rank(len(scores), level) - 1]
         >>> assert_rule_covers(threshold, exact=True)
+
+    Args:
+        rule: As in `sweep_rule`.
+        sizes: Likewise.
+        confidence_levels: Likewise.
+        lower_tail_share: Likewise.
+        exact: Whether a rule that is wider than it need be fails too.
     """
     __tracebackhide__ = True  # pytest then points at the caller's line
     sweep = sweep_rule(rule, sizes, confidence_levels, lower_tail_share=lower_tail_share)

@@ -10,7 +10,14 @@ from ..core._labels import Labels, encode_labels
 
 
 def as_verdicts(covered: ArrayLike) -> BoolArray:
-    """Verdicts of shape (rows, levels), from true and false or 1 and 0."""
+    """Check verdicts, and give them an axis of levels.
+
+    Args:
+        covered: True and false or 1 and 0, of shape (rows,) or (rows, levels).
+
+    Returns:
+        Booleans, of shape (rows, levels).
+    """
     table = np.asarray(covered)
     if table.ndim not in (1, 2) or 0 in table.shape:
         raise ValueError(f"covered must have shape (rows,) or (rows, levels), not empty; got {table.shape}.")

@@ -56,10 +56,13 @@ def steinitz_order(
     passes then polish the order; the best order measured is kept, so the bound still holds.
 
     Args:
-        vectors: One vector a row. They are centred first.
+        vectors: Shape (N, d). They are centred first.
         norm: The p of the norm in which prefixes are measured, from 1 to `np.inf`.
         polish: Whether to improve on the guaranteed order.
         random_state: Seeds the order in which the rows are first met.
+
+    Returns:
+        The order, of shape (N,), with its prefix norms and its bound.
 
     Raises:
         ArithmeticError: If rounding keeps the order from its bound, which is checked on the output.
@@ -87,6 +90,14 @@ def greedy_order(vectors: ArrayLike, *, rule: GreedyRule = "least-norm", norm: f
 
     "least-norm" takes the vector that makes the running sum shortest, and "inner-product" the one that
     points furthest against it. Either can use up the easy vectors first, and then stray like √N.
+
+    Args:
+        vectors: As in `steinitz_order`.
+        rule: "least-norm" or "inner-product".
+        norm: As in `steinitz_order`.
+
+    Returns:
+        The order, of shape (N,), with its prefix norms.
     """
     points = _Points.of(vectors, norm)
     n_items = len(points.vectors)
@@ -94,7 +105,16 @@ def greedy_order(vectors: ArrayLike, *, rule: GreedyRule = "least-norm", norm: f
 
 
 def random_order(vectors: ArrayLike, *, norm: float = 2, random_state: Seed = 0) -> Ordering:
-    """Shuffle the vectors. There is no guarantee, and the running sum strays like √N."""
+    """Shuffle the vectors. There is no guarantee, and the running sum strays like √N.
+
+    Args:
+        vectors: As in `steinitz_order`.
+        norm: Likewise.
+        random_state: Seeds the shuffle.
+
+    Returns:
+        The order, of shape (N,), with its prefix norms.
+    """
     points = _Points.of(vectors, norm)
     return points.ordering("Random", np.random.default_rng(random_state).permutation(len(points.vectors)))
 
@@ -105,6 +125,14 @@ def prefix_norms(vectors: ArrayLike, order: ArrayLike, *, norm: float = 2) -> Fl
     Examples:
         >>> prefix_norms([0, 0, 3], [0, 2, 1])
         array([1., 1., 0.])
+
+    Args:
+        vectors: As in `steinitz_order`.
+        order: Positions of rows, of shape (steps,).
+        norm: As in `steinitz_order`.
+
+    Returns:
+        Shape (steps,).
     """
     points, rows = _Points.of(vectors, norm), np.asarray(order)
     if rows.ndim != 1 or (rows.size and (rows.dtype.kind not in "iu" or rows.min() < 0)):

@@ -46,6 +46,12 @@ def best_schedule(weights: Iterable[int]) -> Indices:
     Examples:
         >>> schedule_deviation(chairman_schedule([1, 2, 4])), schedule_deviation(best_schedule([1, 2, 4]))
         (Fraction(5, 7), Fraction(3, 7))
+
+    Args:
+        weights: Each party's whole number of turns in one period.
+
+    Returns:
+        The party at each step, of shape (sum of weights,).
     """
     turns = _as_turns(weights)
     period = max(1, sum(turns))
@@ -68,6 +74,12 @@ def merged_schedule(weights: Iterable[int]) -> Indices:
     Examples:
         >>> merged_schedule([4, 2, 2])
         array([2, 0, 1, 0, 2, 0, 1, 0])
+
+    Args:
+        weights: The number of rows in each band.
+
+    Returns:
+        The band at each step, of shape (sum of weights,).
     """
     turns = _as_turns(weights)
 
@@ -85,7 +97,14 @@ def merged_schedule(weights: Iterable[int]) -> Indices:
 
 
 def merge_bound(n_bands: int) -> float:
-    """⌈log₂ n_bands⌉/2, the guarantee of `merged_schedule`."""
+    """The guarantee of `merged_schedule`.
+
+    Args:
+        n_bands: The number of bands.
+
+    Returns:
+        ⌈log₂ n_bands⌉/2.
+    """
     return max(as_count(n_bands, "n_bands") - 1, 0).bit_length() / 2
 
 
@@ -95,6 +114,12 @@ def schedule_deviation(schedule: ArrayLike) -> Fraction:
     Examples:
         >>> schedule_deviation([0, 0, 1, 1]), schedule_deviation([0, 1, 0, 1])
         (Fraction(1, 1), Fraction(1, 2))
+
+    Args:
+        schedule: The party at each step, of shape (steps,).
+
+    Returns:
+        The distance in turns, as an exact fraction.
     """
     parties = np.asarray(schedule)
     if parties.ndim != 1:

@@ -15,6 +15,13 @@ def balanced_word(k: int, n: int) -> Indices:
     Examples:
         >>> balanced_word(8, 10)
         array([1, 1, 0, 1, 1, 1, 1, 0, 1, 1])
+
+    Args:
+        k: The number of ones.
+        n: The number of letters.
+
+    Returns:
+        Zeros and ones, of shape (n,).
     """
     k, n = _ones_and_length(k, n)
     return np.diff((2 * k * np.arange(n + 1, dtype=np.int64) + n) // max(2 * n, 1))
@@ -28,6 +35,13 @@ def greedy_word(k: int, n: int) -> Indices:
     Examples:
         >>> greedy_word(8, 10)
         array([1, 1, 0, 1, 1, 1, 1, 0, 1, 1])
+
+    Args:
+        k: The number of ones.
+        n: The number of letters.
+
+    Returns:
+        Zeros and ones, of shape (n,).
     """
     k, n = _ones_and_length(k, n)
     word = np.zeros(n, dtype=np.int64)
@@ -50,6 +64,12 @@ def is_balanced(word: ArrayLike) -> bool:
     Examples:
         >>> is_balanced([1, 0, 1, 1, 0, 1]), is_balanced([1, 1, 0, 1, 0, 0])
         (True, False)
+
+    Args:
+        word: A flat sequence of zeros and ones.
+
+    Returns:
+        True if the word is balanced.
     """
     letters = np.asarray(word)
     if letters.ndim != 1 or not np.isin(letters, (0, 1)).all():

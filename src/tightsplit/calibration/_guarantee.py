@@ -35,15 +35,36 @@ class Guarantee(ABC):
 
     @abstractmethod
     def coverage_bounds(self, confidence_level: float | None = None) -> tuple[float, float] | None:
-        """The least and the greatest coverage: on average, or online so far. None if nothing is promised."""
+        """Bounds on the coverage: on average, or online so far.
+
+        Args:
+            confidence_level: One level; by default, the first of `levels`.
+
+        Returns:
+            The least and the greatest coverage, or None if nothing is promised.
+        """
 
     def coverage_range(self, confidence_level: float | None = None) -> tuple[float, float] | None:
-        """Where the coverage of this one model lies, 9 times in 10. None where the Beta law does not hold."""
+        """Where the coverage of this one model lies, 9 times in 10.
+
+        Args:
+            confidence_level: One level; by default, the first of `levels`.
+
+        Returns:
+            The two ends, or None where the Beta law does not hold.
+        """
         return None
 
     @abstractmethod
     def is_finite(self, confidence_level: float | None = None) -> bool:
-        """Whether there were enough calibration rows for finite bounds; with strata, in any of them."""
+        """Whether there were enough calibration rows for finite bounds.
+
+        Args:
+            confidence_level: One level; by default, the first of `levels`.
+
+        Returns:
+            True if there were; with strata, in any of them.
+        """
 
     @abstractmethod
     def sentences(self) -> list[str]:

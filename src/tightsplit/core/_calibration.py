@@ -87,10 +87,18 @@ class Calibration:
         certainty: Level | None = None,
         subgroups: Any = None,
     ) -> Self:
-        """Calibrate: on signed scores if a tail share is given, and apart for each stratum.
+        """Calibrate on these scores. Of `weights`, `certainty` and `subgroups`, one at most can be given.
 
-        Weights are on the same scale as those of the new rows, and are never normalised. `certainty` and
-        `subgroups` are as in `ConformalRegressor`. Of these three, one at most can be given.
+        Args:
+            scores: Shape (rows,).
+            lower_tail_share: For signed scores, the share of the misses that fall below the lower threshold.
+            strata: A label a score. Each stratum is calibrated apart.
+            weights: One a score, on the same scale as those of the new rows. They are never normalised.
+            certainty: As in `ConformalRegressor`.
+            subgroups: Shape (rows, columns), as in `ConformalRegressor.fit`.
+
+        Returns:
+            The calibration.
         """
         values = np.array(scores, dtype=np.float64)
         if values.ndim != 1:
@@ -151,10 +159,16 @@ class Calibration:
         weights: ArrayLike | None = None,
         subgroups: Any = None,
     ) -> Thresholds:
-        """The thresholds of each level, for new rows with these strata, weights and subgroups.
+        """The thresholds of each level. Where the scores are too few they are infinite, with a warning.
 
-        A mapping gives each stratum its own level. New rows weigh 1 unless told. Where the scores are too
-        few, thresholds are infinite, with a warning.
+        Args:
+            confidence_level: A level, a list of levels, or a mapping that gives each stratum its own.
+            strata: The new rows' strata, if the calibration has strata.
+            weights: Their weights, if it has weights. New rows weigh 1 unless told.
+            subgroups: Their subgroups, if it has subgroups.
+
+        Returns:
+            The pair (lower, upper), each of shape (levels, rows), or (levels, 1) if all rows share them.
         """
         if (subgroups is None) != (self.subgroups is None):
             raise ValueError(
@@ -182,8 +196,15 @@ class Calibration:
     def cdf(self, scores: FloatArray, *, strata: Any = None, weights: ArrayLike | None = None) -> FloatArray:
         """The share of calibration scores at or below each score, the new row counting half.
 
-        `scores` has shape (rows,) or (values, rows). At a new row's own score the result is within
-        1/(2(n + 1)) of uniform.
+        At a new row's own score the result is within 1/(2(n + 1)) of uniform.
+
+        Args:
+            scores: An array of shape (rows,) or (values, rows).
+            strata: As in `thresholds`.
+            weights: Likewise.
+
+        Returns:
+            The shares, in the shape of `scores`.
         """
         codes, labels = self._stratum_codes(strata)
         sizes = np.append(self.sizes, 0)
@@ -227,7 +248,14 @@ class Calibration:
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        """The calibration that `to_json` wrote."""
+        """Read a calibration back.
+
+        Args:
+            text: What `to_json` wrote.
+
+        Returns:
+            The calibration.
+        """
         try:
             saved = json.loads(text)
             if saved["version"] > _JSON_VERSION:

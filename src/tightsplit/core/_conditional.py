@@ -119,7 +119,7 @@ def conditional_thresholds(
         confidence_level: The level.
 
     Returns:
-        Shape (new rows,): infinite where the scores are too few.
+        Thresholds of shape (new rows,), infinite where the scores are too few.
     """
     values = np.asarray(scores, dtype=np.float64)
     require_rows(~np.isnan(values), "The score is missing (NaN)")

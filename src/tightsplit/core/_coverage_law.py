@@ -23,7 +23,17 @@ def coverage_bounds(
     lower_tail_share: Level | None = None,
     certainty: Level | None = None,
 ) -> tuple[float, float]:
-    """Bounds on the coverage averaged over calibration sets. The upper one assumes no ties."""
+    """Bounds on the coverage averaged over calibration sets. The upper one assumes no ties.
+
+    Args:
+        n_calibration: The number of scores.
+        confidence_level: As in `interval_ranks`.
+        lower_tail_share: Likewise.
+        certainty: Likewise.
+
+    Returns:
+        The least and the greatest coverage.
+    """
     level = as_fraction(confidence_level)
     if certainty is not None:
         mean = covered_placements(n_calibration, level, lower_tail_share, certainty) / (n_calibration + 1)
@@ -45,6 +55,16 @@ def coverage_range(
     Examples:
         >>> [round(end, 3) for end in coverage_range(99, 0.9)]
         [0.847, 0.944]
+
+    Args:
+        n_calibration: The number of scores.
+        confidence_level: As in `interval_ranks`.
+        lower_tail_share: Likewise.
+        certainty: Likewise.
+        probability: The chance that the coverage lies in the range.
+
+    Returns:
+        The two ends.
     """
     outside = float(1 - as_fraction(probability, "probability")) / 2
     covered = covered_placements(n_calibration, confidence_level, lower_tail_share, certainty)
@@ -69,6 +89,15 @@ def calibration_size_for_tolerance(
     Examples:
         >>> calibration_size_for_tolerance(0.02, 0.9)
         602
+
+    Args:
+        tolerance: The greatest distance from the level, such as 0.02.
+        confidence_level: As in `interval_ranks`.
+        lower_tail_share: Likewise.
+        probability: The chance that the coverage is that close.
+
+    Returns:
+        The number of calibration rows.
     """
     level = float(as_fraction(confidence_level))
     wanted = float(as_fraction(probability, "probability"))

@@ -35,14 +35,20 @@ def conformal_rank(n_calibration: Count, confidence_level: Level, certainty: Lev
     Of n + 1 distinct scores, exactly k lie at or below the k-th smallest of the other n. So a new
     score that is exchangeable with the calibration scores is covered with probability k/(n + 1).
 
-    With a `certainty` it is the least k at which one calibration set covers at least the level with that
-    probability.
-
     Examples:
         >>> [conformal_rank(n, 0.9) for n in (8, 9, 19, 99)]
         [9, 9, 18, 90]
         >>> [conformal_rank(n, 0.9, certainty=0.9) for n in (21, 22, 100, 1000)]
         [22, 22, 95, 913]
+
+    Args:
+        n_calibration: The number n of scores, or an array of such numbers.
+        confidence_level: The level.
+        certainty: With one, k is the least rank at which one calibration set covers at least the level with
+            this probability.
+
+    Returns:
+        The rank, counting from 1, in the shape of `n_calibration`.
     """
     return interval_ranks(n_calibration, confidence_level, None, certainty)[1]
 
@@ -70,6 +76,15 @@ def interval_ranks(
     Examples:
         >>> interval_ranks(59, 0.9, lower_tail_share=0.5)
         (3, 57)
+
+    Args:
+        n_calibration: As in `conformal_rank`.
+        confidence_level: Likewise.
+        lower_tail_share: The share of the misses that fall below the interval.
+        certainty: As in `conformal_rank`.
+
+    Returns:
+        The lower and the upper rank, each in the shape of `n_calibration`.
     """
     if not _are_counts(n_calibration):
         raise ValueError(f"n_calibration must be a whole number of rows, 0 or more; got {n_calibration!r}.")
@@ -103,6 +118,14 @@ def least_calibration_size(
     Examples:
         >>> least_calibration_size(0.9), least_calibration_size(0.9, 0.5), least_calibration_size([0.9, 0.99])
         (9, 19, 99)
+
+    Args:
+        confidence_level: A level, or a list of levels.
+        lower_tail_share: As in `interval_ranks`.
+        certainty: Likewise.
+
+    Returns:
+        The number of scores.
     """
     level = max(as_levels(confidence_level))
     if (sure := as_certainty(certainty)) is not None:

@@ -54,6 +54,13 @@ def risk_p_values(losses: ArrayLike, max_risk: Level) -> FloatArray:
     Examples:
         >>> risk_p_values(np.arange(100)[:, None] < 4, 0.1).round(6)
         array([0.064453])
+
+    Args:
+        losses: Shape (rows, settings).
+        max_risk: The greatest mean loss that is acceptable.
+
+    Returns:
+        Shape (settings,).
     """
     table, risk = _checked(losses), float(as_fraction(max_risk, "max_risk"))
     n_rows, totals = len(table), table.sum(axis=0)
@@ -69,6 +76,14 @@ def error_p_values(n_errors: Any, n_rows: Any, max_risk: Level) -> FloatArray:
     Examples:
         >>> error_p_values([4, 5, 6], 100, 0.1).round(6)
         array([0.023711, 0.057577, 0.117156])
+
+    Args:
+        n_errors: The number of errors, or an array of them.
+        n_rows: The number of rows that were judged, or an array of them.
+        max_risk: The greatest error rate that is acceptable.
+
+    Returns:
+        The p-values, in the shape to which the two counts broadcast.
     """
     return np.asarray(bdtr(n_errors, n_rows, float(as_fraction(max_risk, "max_risk"))))
 

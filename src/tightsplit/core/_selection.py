@@ -37,14 +37,18 @@ def shortlist(
 ) -> BoolArray:
     """The most new rows of which, if rows are independent, no more than that share is expected to be wrong.
 
-    The other arguments are those of `selection_p_values`.
-
     Examples:
         >>> shortlist([1, 2, 3, 4, 6], 9, [8.5, 6.5, 5.5, 2.5], 0.25)
         array([ True,  True, False, False])
 
+    Args:
+        wrong_scores: As in `selection_p_values`.
+        n_calibration: Likewise.
+        new_scores: Likewise.
+        false_discovery_rate: That share.
+
     Returns:
-        Shape (new rows,): whether each is selected.
+        Whether each is selected, of shape (new rows,).
     """
     rate = as_fraction(false_discovery_rate, str(Setting("false_discovery_rate")))
     ranks = 1 + _rivals(wrong_scores, n_calibration, new_scores)

@@ -37,18 +37,32 @@ class RowAnswers:
 
     @property
     def prediction(self) -> FloatArray:
-        """As `predict`."""
+        """As `predict`, of shape (rows,)."""
         if not (isinstance(self._shape, CutShape) and self._shape.corrects_prediction):
             return self._models_own
         return clip_to(self._target_bounds, self._shape.rule.support.nearest(self._ladder.centre).copy())
 
     def interval(self, confidence_level: Levels) -> FloatArray:
-        """Shape (rows, 2), or (rows, 2, levels) for a list of levels."""
+        """Lower and upper bounds.
+
+        Args:
+            confidence_level: Any level or levels.
+
+        Returns:
+            Shape (rows, 2), or (rows, 2, levels) for a list of levels.
+        """
         bounds = self.bounds_at(self._calibrated.scores.thresholds(confidence_level, **self._conditions))
         return bounds[:, :, 0] if is_single_level(confidence_level) else bounds
 
     def quantiles(self, quantiles: Levels) -> FloatArray:
-        """Shape (rows,), or (rows, quantiles) for a list."""
+        """Quantiles of the target.
+
+        Args:
+            quantiles: One q between 0 and 1, or a list of them.
+
+        Returns:
+            Shape (rows,), or (rows, quantiles) for a list.
+        """
         values = self._distribution.quantiles(
             self._laws, as_levels(quantiles, "quantiles"), **self._conditions
         )
@@ -56,7 +70,14 @@ class RowAnswers:
         return values[:, 0] if is_single_level(quantiles) else values
 
     def cdf(self, y: ArrayLike) -> FloatArray:
-        """Shape (rows,), or (rows, values) for a table."""
+        """P(Y ≤ y) for each row.
+
+        Args:
+            y: One number, one a row, or a table of shape (1, values) or (rows, values).
+
+        Returns:
+            Shape (rows,), or (rows, values) for a table.
+        """
         values, n_rows = np.asarray(y, dtype=np.float64).T, len(self._models_own)
         if values.ndim > 2 or values.shape[-1:] not in ((), (1,), (n_rows,)) or np.isnan(values).any():
             raise ValueError("y must be one number, one a row, or a table of 1 or as many rows, with no NaN.")
@@ -68,13 +89,22 @@ class RowAnswers:
         return np.select([values >= greatest, values < least], [1.0, 0.0], chance).T
 
     def mean(self) -> FloatArray:
-        """Shape (rows,)."""
+        """The mean of each row's distribution, of shape (rows,)."""
         return self._distribution.mean(self._laws, ends_of(self._target_bounds))
 
     def shortlist(
         self, *, above: float | None = None, below: float | None = None, false_discovery_rate: float = 0.1
     ) -> BoolArray:
-        """As `select`: shape (rows,)."""
+        """A shortlist of the rows whose target lies beyond a value.
+
+        Args:
+            above: As in `ConformalRegressor.select`.
+            below: Likewise.
+            false_discovery_rate: Likewise.
+
+        Returns:
+            Whether each row is picked, of shape (rows,).
+        """
         value = below if above is None else above
         if value is None or None not in (above, below) or not np.isfinite(value):
             raise ValueError(f"Give one finite number, as {Setting('above')} or as {Setting('below')}.")

@@ -76,15 +76,33 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, ABC):  # type: ignor
     def regions(
         self, X: Rows | None, levels: Sequence[Level] | None = None, **conditions: Any
     ) -> NDArray[Any]:
-        """Intervals of shape (rows, 2, levels), or sets of shape (rows, classes, levels).
+        """Intervals or sets, always with an axis of levels.
 
-        With no `levels` they are the model's own, which for sets may differ by class.
+        Args:
+            X: The new rows.
+            levels: With None they are the model's own, which for sets may differ by class.
+            **conditions: Those that `conditions_` names, of `strata`, `subgroups`, `likelihood_ratio`, and
+                `prediction` or `probabilities`. They are as in `predict_interval` or `predict_set`.
+
+        Returns:
+            Intervals of shape (rows, 2, levels), or sets of shape (rows, classes, levels).
         """
 
     def covers(
         self, X: Rows | None, y: ArrayLike, levels: Sequence[Level] | None = None, **conditions: Any
     ) -> BoolArray:
-        """Whether each row's interval or set holds its target: shape (rows, levels)."""
+        """Whether each row's interval or set holds its target.
+
+        Args:
+            X: The rows.
+            y: Their targets, of shape (rows,).
+            levels: With None they are the model's own.
+            **conditions: `strata`, `subgroups`, `likelihood_ratio`, and `prediction` or `probabilities`, as
+                in `regions`.
+
+        Returns:
+            Shape (rows, levels).
+        """
         return covered(y, self.regions(X, levels, **conditions))
 
     def unfamiliar(self, X: Rows) -> NDArray[Any]:
@@ -93,8 +111,11 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, ABC):  # type: ignor
         That is a number far outside their range, a blank or a category where they had none, or anything else
         that its answer is widened for. The guarantee does not speak for such rows.
 
+        Args:
+            X: The new rows.
+
         Returns:
-            Shape (rows,): the reason, which names the column, or "" for an ordinary row.
+            The reason, which names the column, or "" for an ordinary row. Shape (rows,).
         """
         self._require_fitted()
         rows = as_rows(X)
@@ -104,7 +125,15 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, ABC):  # type: ignor
 
     @abstractmethod
     def recalibrate(self, X: Rows | None, y: ArrayLike) -> Self:
-        """Calibrate afresh on newly labelled rows, keeping the model."""
+        """Calibrate afresh on newly labelled rows, keeping the model.
+
+        Args:
+            X: Rows that the model has never seen.
+            y: Their targets.
+
+        Returns:
+            This estimator.
+        """
 
     @abstractmethod
     def rows_sure_to_train(self, y: ArrayLike, *, strata: Any = None, groups: Any = None) -> IntArray:
@@ -112,6 +141,14 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, ABC):  # type: ignor
 
         Choices that are made outside the model, such as the types of columns, may read these rows.
         Copies are not known without X, so some of them may be among these.
+
+        Args:
+            y: The targets that `fit` will be given.
+            strata: Its strata, if any.
+            groups: Its groups, if any.
+
+        Returns:
+            A flat array of positions in the table.
         """
 
     @abstractmethod

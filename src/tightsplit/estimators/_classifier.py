@@ -144,16 +144,22 @@ class ConformalClassifier(SplitClassifier, SplitConformal):
     ) -> Self:
         """Plan the split, train the model, and calibrate.
 
-        The arguments that are not listed are those of `ConformalRegressor.fit`. With `strata` and
-        `per_class`, each class is covered in each stratum.
+        With `strata` and `per_class`, each class is covered in each stratum.
 
         Args:
             X: Anything that the model accepts. With `probabilities` it may be None.
             y: One label a row, as text or whole numbers.
+            sample_weight: As in `ConformalRegressor.fit`.
+            strata: Likewise.
+            groups: Likewise.
+            subgroups: Likewise.
+            likelihood_ratio: Likewise.
+            deployment_X: Likewise.
             probabilities: Shape (rows, classes), from a model that never saw these rows, in place of an
                 estimator. For two classes, the second one's probability will do.
             classes: The class of each of those columns, or of a function's. By default they are a frame's
                 column names, or else the sorted labels.
+            **fit_params: For the model's own `fit`. Arrays with one value a row follow their rows.
 
         Returns:
             This estimator.
@@ -206,6 +212,15 @@ class ConformalClassifier(SplitClassifier, SplitConformal):
 
         It works as `ConformalRegressor.recalibrate` does. A new label joins `classes_`, with probability 0.
 
+        Args:
+            X: Rows that the model has never seen.
+            y: Their labels.
+            strata: As in `ConformalRegressor.recalibrate`.
+            groups: Likewise.
+            subgroups: Likewise.
+            likelihood_ratio: Likewise.
+            probabilities: Needed if there is no model.
+
         Returns:
             This estimator.
         """
@@ -243,7 +258,24 @@ class ConformalClassifier(SplitClassifier, SplitConformal):
         classes: ArrayLike | None = None,
         **fit_params: Any,
     ) -> SplitPlan:
-        """The plan that `fit` would follow with the same arguments and seed, without fitting."""
+        """The plan that `fit` would follow with the same arguments and seed, without fitting.
+
+        Args:
+            X: As in `fit`.
+            y: Likewise.
+            sample_weight: Likewise.
+            strata: Likewise.
+            groups: Likewise.
+            subgroups: Likewise.
+            likelihood_ratio: Likewise.
+            deployment_X: Likewise.
+            probabilities: Likewise.
+            classes: Likewise.
+            **fit_params: Likewise.
+
+        Returns:
+            The split and the reasons for it.
+        """
         data = self._labelled(
             X,
             y,
@@ -263,7 +295,15 @@ class ConformalClassifier(SplitClassifier, SplitConformal):
         return self.scorer_.score.name
 
     def predict(self, X: Rows | None, *, probabilities: ArrayLike | None = None) -> NDArray[Any]:
-        """The model's own predictions, of shape (rows,); with `probabilities`, the likeliest classes."""
+        """The model's own predictions; with `probabilities`, the likeliest classes.
+
+        Args:
+            X: As in `predict_set`.
+            probabilities: Likewise.
+
+        Returns:
+            Labels, of shape (rows,).
+        """
         rows = self._new_rows(X, probabilities)
         if probabilities is None:
             return np.ravel(self.estimator_.predict(rows))
@@ -338,7 +378,7 @@ class ConformalClassifier(SplitClassifier, SplitConformal):
             probabilities: Needed if there is no model.
 
         Returns:
-            Shape (rows,): whether each is picked.
+            Whether each row is picked, of shape (rows,).
         """
         chances = self.predict_proba(X, probabilities=probabilities)
         self.scorer_.require_probabilities(chances)
@@ -360,6 +400,13 @@ class ConformalClassifier(SplitClassifier, SplitConformal):
         The true class's p-value is at most α with probability at most α, and the set at level 1 - α holds
         the classes whose p-value exceeds α (with a `certainty`, perhaps more). It is not the probability that
         the class is right.
+
+        Args:
+            X: As in `predict_set`.
+            strata: Likewise.
+            subgroups: Refused, since there are no p-values with subgroups.
+            likelihood_ratio: As in `predict_set`.
+            probabilities: Likewise.
 
         Returns:
             Shape (rows, classes).
@@ -388,7 +435,16 @@ class ConformalClassifier(SplitClassifier, SplitConformal):
     def conformity_scores(
         self, X: Rows | None, y: ArrayLike, *, probabilities: ArrayLike | None = None
     ) -> FloatArray:
-        """The scores of labelled rows under the fitted model: infinite for a label outside `classes_`."""
+        """The scores of labelled rows under the fitted model: infinite for a label outside `classes_`.
+
+        Args:
+            X: The rows.
+            y: Their labels.
+            probabilities: Needed if there is no model.
+
+        Returns:
+            Shape (rows,).
+        """
         rows, chances = self._rows_and_chances(X, probabilities)
         return self.scorer_.own_scores(chances, rows, target_column(y))
 

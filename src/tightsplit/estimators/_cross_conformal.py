@@ -163,15 +163,27 @@ class CrossConformalRegressor(RegressorMixin, ConformalEstimator):  # type: igno
         return self
 
     def predict(self, X: Rows) -> Any:
-        """The predictions of the model that was fitted on all rows."""
+        """The predictions of the model that was fitted on all rows.
+
+        Args:
+            X: The new rows.
+
+        Returns:
+            Shape (rows,).
+        """
         self._require_fitted()
         return self.estimator_.predict(self.inputs_.arranged(X))
 
     def predict_interval(self, X: Rows, confidence_level: Levels | None = None) -> FloatArray:
-        """Lower and upper bounds: shape (rows, 2), or (rows, 2, levels) for a list of levels.
+        """Lower and upper bounds.
 
-        Any level from 0.5 can be asked for without refitting. One that needs more rows than there were gets
-        infinite bounds and a warning.
+        Args:
+            X: The new rows.
+            confidence_level: Any level or levels from 0.5, with no refit. One that needs more rows than there
+                were gets infinite bounds and a warning.
+
+        Returns:
+            Shape (rows, 2), or (rows, 2, levels) for a list of levels.
         """
         self._require_fitted()
         level = self.confidence_level if confidence_level is None else confidence_level
@@ -187,7 +199,14 @@ class CrossConformalRegressor(RegressorMixin, ConformalEstimator):  # type: igno
         return bounds[:, :, 0] if is_single_level(level) else bounds
 
     def guaranteed_coverage(self, confidence_level: float | None = None) -> float:
-        """The least coverage, on average over tables and new rows. The first level is the default."""
+        """The least coverage, on average over tables and new rows.
+
+        Args:
+            confidence_level: One level; by default, the model's first.
+
+        Returns:
+            1 - 2α for jackknife+, and a little less for CV+.
+        """
         self._require_fitted()
         return self.guarantee_.coverage_bounds(confidence_level)[0]
 

@@ -128,8 +128,16 @@ class OnlineConformalRegressor(RegressorMixin, ConformalEstimator):  # type: ign
     ) -> Self:
         """Train on the early rows, take the first scores from the late ones, and start counting afresh.
 
-        The arguments are those of `ConformalRegressor.fit`, without groups or shift. With `strata`, each
-        keeps its own scores and its own count of misses.
+        Args:
+            X: The rows, oldest first. With `prediction` it may be None.
+            y: Finite targets, of shape (rows,).
+            sample_weight: As in `ConformalRegressor.fit`.
+            strata: A label a row. Each stratum keeps its own scores and its own count of misses.
+            prediction: As in `ConformalRegressor.fit`.
+            **fit_params: For the model's own `fit`. Groups and shift are refused.
+
+        Returns:
+            This estimator.
         """
         if refused := sorted(fit_params.keys() & {"groups", "likelihood_ratio", "deployment_X"}):
             raise TypeError(f"An online model follows one stream of rows, so it takes no {refused[0]}.")
@@ -141,7 +149,17 @@ class OnlineConformalRegressor(RegressorMixin, ConformalEstimator):  # type: ign
     def recalibrate(
         self, X: Rows | None, y: ArrayLike, *, strata: Any = None, prediction: ArrayLike | None = None
     ) -> Self:
-        """Forget the scores and the counts, and start afresh from these rows, oldest first."""
+        """Forget the scores and the counts, and start afresh from these rows.
+
+        Args:
+            X: Rows that the model has never seen, oldest first.
+            y: Their targets.
+            strata: Needed if `fit` had them.
+            prediction: Needed if there is no model.
+
+        Returns:
+            This estimator.
+        """
         labels = self._strata(strata, count_rows(as_rows(y)))
         regressor = copy(self.regressor_).set_params(min_calibration_size=None)
         return self._start(regressor.recalibrate(X, y, prediction=prediction), X, y, labels, prediction)
@@ -185,7 +203,15 @@ class OnlineConformalRegressor(RegressorMixin, ConformalEstimator):  # type: ign
         return (*(["strata"] * (self.stream_.strata is not None)), *super().conditions_)
 
     def predict(self, X: Rows | None, *, prediction: ArrayLike | None = None) -> Any:
-        """The model's own predictions."""
+        """The model's own predictions.
+
+        Args:
+            X: As in `predict_interval`.
+            prediction: Likewise.
+
+        Returns:
+            Shape (rows,).
+        """
         self._require_fitted()
         return self.regressor_.predict(X, prediction=prediction)
 
@@ -202,9 +228,17 @@ class OnlineConformalRegressor(RegressorMixin, ConformalEstimator):  # type: ign
     def predict_interval(
         self, X: Rows | None, *, strata: Any = None, prediction: ArrayLike | None = None
     ) -> FloatArray:
-        """Lower and upper bounds as things stand: shape (rows, 2), or (rows, 2, levels) for a list of levels.
+        """Lower and upper bounds as things stand.
 
         They are remembered by each row's values, so that `update` can judge its target by them.
+
+        Args:
+            X: The new rows.
+            strata: Needed if `fit` had them.
+            prediction: Needed if there is no model.
+
+        Returns:
+            Shape (rows, 2), or (rows, 2, levels) for a list of levels.
         """
         labels = self._strata(strata, n_rows := _count(X, prediction))
         tickets = self.stream_.tickets(labels, n_rows)
@@ -292,6 +326,12 @@ class OnlineConformalRegressor(RegressorMixin, ConformalEstimator):  # type: ign
         """The range in which the share of rows covered since `fit` must lie, whatever the rows were.
 
         The upper end assumes one level, and that no target falls exactly on an interval of no width.
+
+        Args:
+            confidence_level: One of the levels that are tracked; by default, the first.
+
+        Returns:
+            The least and the greatest share.
         """
         self._require_fitted()
         return self.guarantee_.coverage_bounds(confidence_level)

@@ -143,20 +143,21 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         """Plan the split, train the model, learn the shape, and calibrate.
 
         Args:
-            X: Anything that the model accepts. With `prediction` it may be None.
-            y: One finite number a row.
-            sample_weight: Trains the model, and has no part in calibration.
+            X: Anything that the model accepts, usually of shape (rows, features). With `prediction` it may be
+                None.
+            y: Finite targets, of shape (rows,).
+            sample_weight: A weight a row. It trains the model, and has no part in calibration.
             strata: A label a row, for coverage within each stratum.
-            groups: A label a row, where rows of a group depend on each other. Coverage is then for a row
-                of a new group.
+            groups: A label a row, where rows of a group depend on each other. Coverage is then for a row of a
+                new group.
             subgroups: Shape (rows, columns), for coverage within each of several subgroups that may overlap.
                 A column of true and false is one subgroup, and a column of labels is one for each value.
             likelihood_ratio: For covariate shift: how much likelier each row's features are among the new
                 rows than among these.
             deployment_X: Unlabelled new rows from which to estimate that ratio instead.
             prediction: One number a row from a model that never saw these rows, in place of an estimator.
-            **fit_params: For the model's own `fit`, or that of a Pipeline's last step. Arrays with one
-                value a row follow their rows.
+            **fit_params: For the model's own `fit`, or that of a Pipeline's last step. Arrays with one value
+                a row follow their rows.
 
         Returns:
             This estimator.
@@ -234,7 +235,23 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         prediction: ArrayLike | None = None,
         **fit_params: Any,
     ) -> SplitPlan:
-        """The plan that `fit` would follow with the same arguments and seed, without fitting."""
+        """The plan that `fit` would follow with the same arguments and seed, without fitting.
+
+        Args:
+            X: As in `fit`.
+            y: Likewise.
+            sample_weight: Likewise.
+            strata: Likewise.
+            groups: Likewise.
+            subgroups: Likewise.
+            likelihood_ratio: Likewise.
+            deployment_X: Likewise.
+            prediction: Likewise.
+            **fit_params: Likewise.
+
+        Returns:
+            The split and the reasons for it.
+        """
         data = self._labelled(
             X,
             y,
@@ -254,7 +271,15 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         return self.shape_.name
 
     def predict(self, X: Rows | None, *, prediction: ArrayLike | None = None) -> Any:
-        """Shape (rows,): your model's own predictions, or with `correct_prediction` each row's median."""
+        """Your model's own predictions, or with `correct_prediction` each row's median.
+
+        Args:
+            X: As in `predict_interval`.
+            prediction: Likewise.
+
+        Returns:
+            Shape (rows,).
+        """
         rows = self._new_rows(X, prediction)
         if self._corrects:
             return self._answers(rows, prediction, {}, None).prediction
@@ -309,7 +334,14 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
 
         On average over rows, a target is at or below its q-quantile with probability at least q when
         q ≥ 1/2, and below it with probability at most q otherwise: each is a valid one-sided bound.
-        The keywords are those of `predict_interval`.
+
+        Args:
+            X: The new rows.
+            quantiles: One q between 0 and 1, or a list of them.
+            strata: As in `predict_interval`.
+            subgroups: Likewise.
+            likelihood_ratio: Likewise.
+            prediction: Likewise.
 
         Returns:
             Shape (rows,), or (rows, quantiles) for a list.
@@ -331,8 +363,13 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
     ) -> FloatArray:
         """P(Y ≤ y) for each row. It is calibrated on average over rows, not for each row.
 
-        `y` is one number, one a row, or a table of shape (1, values) or (rows, values). The keywords are
-        those of `predict_interval`.
+        Args:
+            X: The new rows.
+            y: One number, one a row, or a table of shape (1, values) or (rows, values).
+            strata: As in `predict_interval`.
+            subgroups: Likewise.
+            likelihood_ratio: Likewise.
+            prediction: Likewise.
 
         Returns:
             Shape (rows,), or (rows, values) for a table.
@@ -350,10 +387,20 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
         likelihood_ratio: ArrayLike | None = None,
         prediction: ArrayLike | None = None,
     ) -> FloatArray:
-        """The mean of each row's distribution, of shape (rows,): what to add up for a total.
+        """The mean of each row's distribution: what to add up for a total.
 
         Where most targets are 0, or a few are huge, it lies well above the median. It has no guarantee, and
         is the same whatever the strata, subgroups or ratios.
+
+        Args:
+            X: As in `predict_interval`.
+            strata: Likewise.
+            subgroups: Likewise.
+            likelihood_ratio: Likewise.
+            prediction: Likewise.
+
+        Returns:
+            Shape (rows,).
         """
         return self._answers(self._new_rows(X, prediction), prediction, {}, None).mean()
 
@@ -368,7 +415,15 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
     ) -> RowAnswers:
         """The prediction, intervals, quantiles, probabilities and mean of these rows, for the cost of one.
 
-        The keywords are those of `predict_interval`.
+        Args:
+            X: As in `predict_interval`.
+            strata: Likewise.
+            subgroups: Likewise.
+            likelihood_ratio: Likewise.
+            prediction: Likewise.
+
+        Returns:
+            An object that gives each of them, without asking the model again.
         """
         rows = self._new_rows(X, prediction)
         conditions = self._conditions_of(rows, strata, likelihood_ratio, subgroups)
@@ -396,7 +451,7 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
             prediction: Needed if there is no model.
 
         Returns:
-            Shape (rows,): whether each is picked.
+            Whether each row is picked, of shape (rows,).
         """
         answers = self._answers(self._new_rows(X, prediction), prediction, {}, None)
         return answers.shortlist(above=above, below=below, false_discovery_rate=false_discovery_rate)
@@ -404,7 +459,16 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
     def conformity_scores(
         self, X: Rows | None, y: ArrayLike, *, prediction: ArrayLike | None = None
     ) -> FloatArray:
-        """The scores of labelled rows under the fitted model and shape: shape (rows,)."""
+        """The scores of labelled rows under the fitted model and shape.
+
+        Args:
+            X: The rows.
+            y: Their targets.
+            prediction: Needed if there is no model.
+
+        Returns:
+            Shape (rows,).
+        """
         rows = self._new_rows(X, prediction)
         predicted, target = self._models_own(rows, prediction), finite_vector(y, "The target")
         require_length(target, len(predicted), "targets")

@@ -220,7 +220,19 @@ class RiskControlledClassifier(SplitClassifier):
         classes: ArrayLike | None = None,
         **fit_params: Any,
     ) -> SplitPlan:
-        """The plan that `fit` would follow with the same arguments and seed, without fitting."""
+        """The plan that `fit` would follow with the same arguments and seed, without fitting.
+
+        Args:
+            X: As in `fit`.
+            y: Likewise.
+            sample_weight: Likewise.
+            probabilities: Likewise.
+            classes: Likewise.
+            **fit_params: Likewise.
+
+        Returns:
+            The split and the reasons for it.
+        """
         data = self._labelled(X, y, sample_weight=sample_weight, outputs=probabilities, fit_params=fit_params)
         return self._divide(data, classes)[-1].plan()
 
@@ -247,8 +259,9 @@ class RiskControlledClassifier(SplitClassifier):
             probabilities: Needed if there is no model.
 
         Returns:
-            Shape (rows,): the positive class for a flagged row, and the likeliest other class for the rest.
-                With `min_accuracy`, the likeliest class, or None for a row that is left unanswered.
+            Labels, of shape (rows,). A flagged row gets the positive class, and any other its likeliest other
+                class. With `min_accuracy` it is the likeliest class, or None for a row that is left
+                unanswered.
         """
         return self.decisions_from(self.predict_proba(X, probabilities=probabilities))
 
@@ -268,11 +281,23 @@ class RiskControlledClassifier(SplitClassifier):
         return self.promise_.demand.scores(probabilities, self.classes_) >= self.threshold_
 
     def score(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The share of rows that are decided rightly. One that is left unanswered is not."""
+        """The accuracy of the decisions.
+
+        Args:
+            X: The rows.
+            y: Their labels.
+            sample_weight: A weight a row.
+
+        Returns:
+            The share of rows that are decided rightly. One that is left unanswered is not.
+        """
         return float(np.average(self.predict(X) == np.ravel(y), weights=cast(Any, sample_weight)))
 
     def regions(self, X: Rows | None, levels: Sequence[Level] | None = None, **conditions: Any) -> BoolArray:
-        """The decisions as sets, of shape (rows, classes, 1). An unanswered row's holds every class."""
+        """The decisions as sets, of shape (rows, classes, 1). An unanswered row's holds every class.
+
+        The one keyword in `conditions` is `probabilities`.
+        """
         if levels is not None and as_levels(levels) != as_levels(self.levels):
             raise ValueError(
                 "Decisions have one threshold, and no other level. Recalibrate for another bound."

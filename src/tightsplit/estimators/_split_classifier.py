@@ -37,7 +37,15 @@ class SplitClassifier(ClassifierMixin, SplitEstimator):  # type: ignore[misc]
         return self.scorer_.classes
 
     def predict_proba(self, X: Rows | None, *, probabilities: ArrayLike | None = None) -> NDArray[Any]:
-        """The model's own probabilities (or the softmax of its margins) for `classes_`, with no guarantee."""
+        """The model's own probabilities (or the softmax of its margins) for `classes_`, with no guarantee.
+
+        Args:
+            X: The new rows.
+            probabilities: Needed if there is no model, with the same columns as at `fit`.
+
+        Returns:
+            Shape (rows, classes).
+        """
         return self._rows_and_chances(X, probabilities)[1]
 
     def covers(

@@ -51,7 +51,18 @@ class SplitConformal(SplitEstimator):
         likelihood_ratio: Any = None,
         subgroups: Any = None,
     ) -> Calibration:
-        """Calibrate on other scores in the way that this model does, as the audit does for each placement."""
+        """Calibrate on other scores in the way that this model does, as the audit does for each placement.
+
+        Args:
+            scores: Shape (rows,).
+            strata: Those of the scores' rows, as in `fit`.
+            groups: Likewise.
+            likelihood_ratio: Likewise.
+            subgroups: Likewise.
+
+        Returns:
+            A new calibration. The model's own is unchanged.
+        """
         return Calibration.from_scores(
             scores,
             lower_tail_share=self.plan_.lower_tail_share,
@@ -74,7 +85,18 @@ class SplitConformal(SplitEstimator):
         likelihood_ratio: Any = None,
         subgroups: Any = None,
     ) -> Thresholds:
-        """The lowest and highest covered score, for each level and row."""
+        """The lowest and highest covered score, for each level and row.
+
+        Args:
+            X: The new rows.
+            confidence_level: Any level or levels; by default, the model's own.
+            strata: Needed if the calibration had them.
+            likelihood_ratio: Likewise.
+            subgroups: Likewise.
+
+        Returns:
+            The pair (lower, upper), each of shape (levels, rows), or (levels, 1) if all rows share them.
+        """
         self._require_fitted()
         level = self.confidence_level if confidence_level is None else confidence_level
         return self.calibration_.thresholds(

@@ -26,7 +26,14 @@ _KEYS = [
 
 
 def draw_figure1(table: pd.DataFrame) -> Figure:
-    """Mean length against the training share: a row of panels a model and function, a column a size."""
+    """Mean length against the training share: a row of panels a model and function, a column a size.
+
+    Args:
+        table: A reproduction's `tables[1]`.
+
+    Returns:
+        The matplotlib figure.
+    """
     table = table[table["model"].isin(_MODEL_NAMES)]
     rows, sizes = list(table.groupby(["model", "function"], sort=False)), sorted(set(table["n"]))
     figure = Figure(figsize=(2.6 * len(sizes), 2.3 * len(rows) + 0.7), layout="constrained")
@@ -51,7 +58,14 @@ def draw_figure1(table: pd.DataFrame) -> Figure:
 
 
 def draw_figure2(table: pd.DataFrame) -> Figure:
-    """Mean length against the training share on the concrete data: on subsets, and on all their rows."""
+    """Mean length against the training share on the concrete data: on subsets, and on all their rows.
+
+    Args:
+        table: A reproduction's `tables[2]`.
+
+    Returns:
+        The matplotlib figure.
+    """
     figure = Figure(figsize=(9, 3.8), layout="constrained")
     titles = (f"Mean over {N_SUBSETS} subsets of {{:,}} rows", "All {:,} rows")
     for axes, title, (n, curve) in zip(figure.subplots(1, 2), titles, table.groupby("n"), strict=True):

@@ -17,6 +17,7 @@ NOISES: dict[str, Any] = {
     "t": stats.t(5, scale=np.sqrt(3 / 5)),
     "lognormal": stats.lognorm(1, loc=-np.sqrt(np.e) / _LOGNORMAL_SD, scale=1 / _LOGNORMAL_SD),
 }
+"""The paper's noise distributions by name, each with mean 0 and variance 1."""
 """The paper's noises as scipy distributions, each with mean 0 and variance 1."""
 
 
@@ -26,13 +27,27 @@ def linear(X: FloatArray) -> FloatArray:
 
 
 def f1(X: FloatArray) -> FloatArray:
-    """3x₁ + tan x₂ + x₃³ + log(x₄ + 0.1) + √(x₅ + 0.1)."""
+    """3x₁ + tan x₂ + x₃³ + log(x₄ + 0.1) + √(x₅ + 0.1).
+
+    Args:
+        X: Shape (rows, 5).
+
+    Returns:
+        Shape (rows,).
+    """
     x1, x2, x3, x4, x5 = X.T
     return np.asarray(3 * x1 + np.tan(x2) + x3**3 + np.log(x4 + 0.1) + np.sqrt(x5 + 0.1))
 
 
 def f2(X: FloatArray) -> FloatArray:
-    """exp ‖x‖."""
+    """exp ‖x‖.
+
+    Args:
+        X: Shape (rows, 5).
+
+    Returns:
+        Shape (rows,).
+    """
     return np.asarray(np.exp(np.linalg.norm(X, axis=1)))
 
 
@@ -65,6 +80,9 @@ def make_data(
         function: "linear" (λ = 1), "f1" (λ = 0.340) or "f2" (λ = 0.262).
         noise: "normal", "t" (5 degrees of freedom) or "lognormal", each with mean 0 and variance 1.
         random_state: A seed or a numpy generator.
+
+    Returns:
+        X, of shape (n_rows, 5), and y, of shape (n_rows,).
     """
     for kind, name, known in (("function", function, SIGNALS), ("noise", noise, NOISES)):
         if name not in known:

@@ -46,7 +46,15 @@ class NadarayaWatsonRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator): 
         self.bandwidth_factor = bandwidth_factor
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Store the rows and set the bandwidth. `y` may have several columns."""
+        """Store the rows and set the bandwidth.
+
+        Args:
+            X: Shape (rows, features).
+            y: Shape (rows,) or (rows, targets).
+
+        Returns:
+            This estimator.
+        """
         factor: Any = self.bandwidth_factor
         if not isinstance(factor, Real) or not 0 < self.bandwidth_factor < np.inf:
             raise ValueError(f"bandwidth_factor must be a positive number; got {factor!r}.")
@@ -58,14 +66,28 @@ class NadarayaWatsonRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator): 
         return self
 
     def predict(self, X: ArrayLike) -> FloatArray:
-        """The kernel-weighted mean of the training targets around each row."""
+        """The kernel-weighted mean of the training targets around each row.
+
+        Args:
+            X: Shape (rows, features).
+
+        Returns:
+            Shape (rows,), or (rows, targets) if `y` had columns.
+        """
         check_is_fitted(self)
         X_new = validate_data(self, X, dtype=np.float64, reset=False)
         means = kernel_means(self.X_, self.y_.reshape(len(self.y_), -1), X_new, self.bandwidth_)
         return means.reshape(len(X_new), *self.y_.shape[1:])
 
     def error_decay(self, n_features: int) -> float:
-        """The β with which the mean squared error falls, as n^-β. `split="subsample"` reads it."""
+        """How fast the mean squared error falls. `split="subsample"` reads it.
+
+        Args:
+            n_features: The number of features.
+
+        Returns:
+            The β with which it falls as n^-β.
+        """
         return kernel_decay(n_features)
 
 

@@ -14,7 +14,15 @@ def mean_length(residuals: FloatArray, n_calibration: int, confidence_level: Lev
     """The symmetric interval's length, averaged over all subsets of `n_calibration` rows of the pool.
 
     Each subset is a calibration set, so this has the same expectation as the length from one of them,
-    with far less noise. Each column of `residuals` is a pool of its own.
+    with far less noise.
+
+    Args:
+        residuals: One pool of shape (rows,), or several of shape (rows, pools).
+        n_calibration: The size of each subset.
+        confidence_level: The level.
+
+    Returns:
+        One length, or shape (pools,). It is infinite if the subsets are too small for the level.
     """
     if n_calibration > len(residuals):
         raise ValueError(f"A pool of {len(residuals):,} residuals has no subset of {n_calibration:,}.")

@@ -52,7 +52,15 @@ class ReLUNetworkRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Standardise the rows and train the network on them."""
+        """Standardise the rows and train the network on them.
+
+        Args:
+            X: Shape (rows, features).
+            y: Shape (rows,).
+
+        Returns:
+            This estimator.
+        """
         for name, least in (("hidden_layers", 1), ("epochs", 3)):
             if not isinstance(count := getattr(self, name), Integral) or count < least:
                 raise ValueError(f"{name} must be a whole number, {least} or more; got {count!r}.")
@@ -71,7 +79,14 @@ class ReLUNetworkRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: ArrayLike) -> FloatArray:
-        """The network's prediction, in the target's units."""
+        """The network's prediction, in the target's units.
+
+        Args:
+            X: Shape (rows, features).
+
+        Returns:
+            Shape (rows,).
+        """
         check_is_fitted(self)
         standard = self.network_.predict(self._standardise(validate_data(self, X, reset=False)))
         return self.target_mean_ + self.target_scale_ * np.asarray(standard, dtype=np.float64)

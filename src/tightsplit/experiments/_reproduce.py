@@ -37,12 +37,23 @@ class Reproduction:
     claims: pd.DataFrame
 
     def draw(self, figure: int) -> Figure:
-        """Figure 1 or 2."""
+        """Draw one of the paper's figures from this run's numbers.
+
+        Args:
+            figure: 1 or 2.
+
+        Returns:
+            The matplotlib figure.
+        """
         return {1: draw_figure1, 2: draw_figure2}[figure](self.tables[figure])
 
 
 def load_concrete() -> tuple[FloatArray, FloatArray]:
-    """I-Cheng Yeh's concrete compressive strength data from OpenML, through scikit-learn's cache."""
+    """I-Cheng Yeh's concrete compressive strength data from OpenML, through scikit-learn's cache.
+
+    Returns:
+        The features, of shape (rows, features), and the strengths, of shape (rows,).
+    """
     from sklearn.datasets import fetch_openml
 
     X, y = fetch_openml(data_id=_CONCRETE_OPENML_ID, return_X_y=True)
@@ -72,6 +83,9 @@ def reproduce(
         checkpoints: A folder that keeps finished repeats. A later run does only those that are missing.
         n_jobs: As in joblib, whose active backend does the work.
         progress: Called with the share of the work that is done, from 0 to 1.
+
+    Returns:
+        Each figure's numbers, and the paper's claims beside the measured values.
     """
     if not figures or not set(figures) <= {1, 2}:
         raise ValueError(f"The paper has figures 1 and 2; got {figures!r}.")

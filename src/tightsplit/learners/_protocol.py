@@ -47,9 +47,16 @@ class Centre(Protocol):
     """Where the target tends to lie."""
 
     def shift(self, features: FloatArray, prediction: FloatArray) -> FloatArray:
-        """How far each row's centre lies above its prediction: shape (rows,), or (opinions, rows).
+        """How far each row's centre lies above its prediction.
 
         Several opinions are averaged, and their disagreement counts as a sign of a hard row.
+
+        Args:
+            features: The encoded rows, of shape (rows, features).
+            prediction: The model's predictions, of shape (rows,).
+
+        Returns:
+            Shape (rows,), or (opinions, rows).
         """
         ...
 
@@ -58,7 +65,15 @@ class CentreLearner(Protocol):
     """Anything with this method can be among a shape's `centres`."""
 
     def learn(self, rows: ErrorRows) -> tuple[Centre, FloatArray]:
-        """The centre, and each row's shift by a fit that did not see the row."""
+        """Learn where the targets lie, relative to the predictions.
+
+        Args:
+            rows: Training rows with their held-out predictions.
+
+        Returns:
+            The centre, and each row's shift by a fit that did not see the row, of shape (rows,) or
+                (opinions, rows).
+        """
         ...
 
 
@@ -71,7 +86,14 @@ class Spread(Protocol):
         ...
 
     def estimates(self, features: FloatArray) -> FloatArray:
-        """In that unit, the error's mean size and its reach below and above: shape (rows, 3)."""
+        """In that unit, the error's mean size and its reach below and above.
+
+        Args:
+            features: The encoded rows, of shape (rows, features).
+
+        Returns:
+            Shape (rows, 3).
+        """
         ...
 
 
@@ -79,5 +101,12 @@ class SpreadLearner(Protocol):
     """Anything with this method can be among a shape's `spreads`."""
 
     def learn(self, rows: ErrorRows) -> tuple[Spread, FloatArray]:
-        """The spread, and each row's estimates by a fit that did not see the row."""
+        """Learn how large each row's error is likely to be.
+
+        Args:
+            rows: Training rows with their held-out predictions.
+
+        Returns:
+            The spread, and each row's estimates by a fit that did not see the row, of shape (rows, 3).
+        """
         ...

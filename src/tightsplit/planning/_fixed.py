@@ -13,7 +13,11 @@ from ._problem import SplitChoice, SplitProblem
 @saved_as("FixedPlanner", "train_share")
 @dataclass(frozen=True)
 class FixedPlanner:
-    """Train on a set share of the rows, rounded down. `split=0.8` is short for this."""
+    """Train on a set share of the rows, rounded down. `split=0.8` is short for this.
+
+    Attributes:
+        train_share: That share, between 0 and 1.
+    """
 
     train_share: float
 

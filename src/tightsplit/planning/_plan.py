@@ -106,9 +106,14 @@ class SplitPlan:
         return None if self.curve is None else self.curve.at(self.unit_counts[1])
 
     def gain_over(self, train_share: float) -> float | None:
-        """How much shorter this split is predicted to be than a fixed one: 0.05 is 5%.
+        """How much shorter this split's intervals are predicted to be than a fixed split's.
 
-        It is 1 where the fixed split has too few calibration rows, and None with no curve.
+        Args:
+            train_share: The share of the rows that the fixed split trains on.
+
+        Returns:
+            The gain, where 0.05 is 5%. It is 1 where the fixed split has too few calibration rows, and None
+                with no curve.
         """
         if self.curve is None:
             return None
@@ -143,13 +148,24 @@ class SplitPlan:
         )
 
     def coverage_bounds(self, confidence_level: float | None = None) -> tuple[float, float] | None:
-        """Bounds on the coverage averaged over calibration sets; None in time order, which has none."""
+        """Bounds on the coverage averaged over calibration sets.
+
+        Args:
+            confidence_level: One level; by default, the first that was planned for.
+
+        Returns:
+            The least and the greatest coverage, or None in time order, which has no such bounds.
+        """
         return self.promise.coverage_bounds(confidence_level)
 
     def coverage_range(self, confidence_level: float | None = None) -> tuple[float, float] | None:
         """Where the coverage of this one model lies, 9 times in 10; with strata, for the smallest.
 
-        None with groups, weights or time order, where the Beta law does not hold.
+        Args:
+            confidence_level: One level; by default, the first that was planned for.
+
+        Returns:
+            The two ends, or None with groups, weights or time order, where the Beta law does not hold.
         """
         return self.promise.coverage_range(confidence_level)
 

@@ -20,7 +20,13 @@ Split = tuple[IntArray, IntArray]
 @saved_as("Pilot", "n_train n_test error")
 @dataclass(frozen=True)
 class Pilot:
-    """One trial fit: the rows that it trained on and was judged on, and its error if it failed."""
+    """One trial fit.
+
+    Attributes:
+        n_train: The number of rows that it trained on.
+        n_test: The number that it was judged on.
+        error: Why it failed, if it did.
+    """
 
     n_train: int
     n_test: int
@@ -33,13 +39,25 @@ PilotRunner = Callable[[Sequence[Split]], list[FloatArray | None]]
 @saved_as("LengthCurve", "n_calibration length")
 @dataclass(frozen=True, eq=False)
 class LengthCurve:
-    """The predicted mean length, averaged over the levels, at each candidate calibration size."""
+    """The predicted mean length, averaged over the levels, at each candidate calibration size.
+
+    Attributes:
+        n_calibration: The candidate calibration sizes, rising, of shape (sizes,).
+        length: The predicted mean length at each, of shape (sizes,).
+    """
 
     n_calibration: IntArray
     length: FloatArray
 
     def at(self, n_calibration: int) -> float:
-        """The predicted length at one size: infinite if it is too small for the level."""
+        """The predicted length at one size.
+
+        Args:
+            n_calibration: The calibration size.
+
+        Returns:
+            The length, which is infinite if the size is too small for the level.
+        """
         return float(np.interp(n_calibration, self.n_calibration, self.length, left=np.inf))
 
 
@@ -114,11 +132,18 @@ class SplitProblem:
         return max(self.n_units - max(self.units_read, LEAST_TRAINING), 0)
 
     def run_pilots(self, splits: Sequence[Split]) -> list[FloatArray | None]:
-        """Fit and judge a pilot on each split, in parallel. A pilot that the model cannot fit gives None.
+        """Fit and judge a pilot on each split, in parallel.
 
-        Each result has one value a judged row. Under a symmetric rule it is the mean length (or set size)
-        that would result if that row's score were the threshold; with a tail share it is the signed
-        residual. The last three pilots are not fitted again if they recur.
+        The last three pilots are not fitted again if they recur.
+
+        Args:
+            splits: For each pilot, the positions of the shuffled units that train it and of those that judge
+                it.
+
+        Returns:
+            For each split an array with one value a judged row, or None if the model could not be fitted.
+                Under a symmetric rule the value is the mean length (or set size) that would result if that
+                row's score were the threshold; with a tail share it is the signed residual.
         """
         reach = max((int(part.max(initial=-1)) + 1 for split in splits for part in split), default=0)
         if reach > self.n_units - self.least_calibration:
@@ -135,5 +160,13 @@ class Planner(Protocol):
     """Anything with this method can be passed as `split=`."""
 
     def choose(self, problem: SplitProblem) -> SplitChoice:
-        """A calibration size from `problem.least_calibration` to `problem.most_calibration`."""
+        """Decide how many rows calibrate.
+
+        Args:
+            problem: The sizes, the levels, and the means to run pilots.
+
+        Returns:
+            A calibration size from `problem.least_calibration` to `problem.most_calibration`, and the reason
+                for it.
+        """
         ...

@@ -46,6 +46,9 @@ def audit_page(
         target: What is predicted; by default, the name of y's column.
         title: The heading.
         notes: Further sentences for the reader, such as rows that were dropped.
+
+    Returns:
+        The page, whose `save` writes one HTML file.
     """
     facts, sections = [], []
     points = [("The count", " ".join(audit.notes))]

@@ -33,6 +33,13 @@ def plot_plan(plan: SplitPlan, *, ax: Axes | None = None) -> Axes:
     """Plot the predicted length at each split, with the chosen one beside 50/50 and 80/20.
 
     A plan that no pilot measured has no curve, and is drawn as one divided bar.
+
+    Args:
+        plan: From `plan_split`, or a fitted model's `plan_`.
+        ax: Where to draw; by default, on a new figure.
+
+    Returns:
+        The axes.
     """
     if plan.curve is None or not np.isfinite(plan.predicted_length or np.inf):
         return _plot_division(plan, ax)
@@ -91,6 +98,9 @@ def plot_candidate_widths(model: Any, *, ax: Axes | None = None) -> Axes:
     Args:
         model: The regressor, or its `shape_`.
         ax: Where to draw; by default, on a new figure.
+
+    Returns:
+        The axes.
     """
     shape = getattr(model, "shape_", model)
     if not hasattr(shape, "candidate_widths"):
@@ -113,7 +123,15 @@ def plot_candidate_widths(model: Any, *, ax: Axes | None = None) -> Axes:
 
 
 def plot_residuals(model: Any, *, ax: Axes | None = None) -> Axes:
-    """Plot the out-of-fold errors of a fitted `CrossConformalRegressor`, which set its intervals' width."""
+    """Plot the out-of-fold errors of a fitted `CrossConformalRegressor`, which set its intervals' width.
+
+    Args:
+        model: The fitted regressor.
+        ax: Where to draw; by default, on a new figure.
+
+    Returns:
+        The axes.
+    """
     ax = styled(ax, "Errors on rows that each model left out", "Absolute error", "Rows")
     errors, level = model.residuals_, as_levels(model.confidence_level)[0]
     ax.hist(errors, min(40, 5 + len(errors) // 10), color=PALE_BLUE, edgecolor="white")
@@ -130,6 +148,14 @@ def plot_coverage_law(
     """Plot the Beta law: how the coverage of one fitted model varies with the luck of its calibration rows.
 
     With strata it is the law of the smallest one. Groups, weights and time order have no such law.
+
+    Args:
+        plan: From `plan_split`, or a fitted model's `plan_`.
+        confidence_level: One level; by default, the plan's first.
+        ax: Where to draw; by default, on a new figure.
+
+    Returns:
+        The axes.
     """
     level = plan.confidence_levels[0] if confidence_level is None else confidence_level
     ax = styled(ax, "Where this one model's coverage lies", "Coverage of new rows")

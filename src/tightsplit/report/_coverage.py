@@ -29,7 +29,16 @@ _MOST_BANDS = 24
 
 
 def plot_coverage(table: CoverageTable, confidence_level: Level, *, ax: Axes | None = None) -> Axes:
-    """Plot the coverage of each set of rows with its exact range. A range wholly below the level is red."""
+    """Plot the coverage of each set of rows with its exact range. A range wholly below the level is red.
+
+    Args:
+        table: From one of the `diagnostics.coverage_by` functions.
+        confidence_level: The level to compare with.
+        ax: Where to draw; by default, on a new figure.
+
+    Returns:
+        The axes.
+    """
     level, rows = float(as_fraction(confidence_level)), np.arange(len(table.labels))
     xlabel = f"Coverage with its {percent(table.certainty)} range; dashed at {percent(level)}"
     ax = styled(ax, f"Coverage by {short(table.by)}", xlabel, height=list_height(len(rows)))
@@ -45,7 +54,15 @@ def plot_coverage(table: CoverageTable, confidence_level: Level, *, ax: Axes | N
 
 
 def plot_coverage_by_level(table: CoverageTable, *, ax: Axes | None = None) -> Axes:
-    """Plot what `diagnostics.coverage_by_level` found. A well calibrated model follows the diagonal."""
+    """Plot the coverage against the level. A well calibrated model follows the diagonal.
+
+    Args:
+        table: From `diagnostics.coverage_by_level`.
+        ax: Where to draw; by default, on a new figure.
+
+    Returns:
+        The axes.
+    """
     ax = styled(ax, "Coverage against level", "Level asked for", "Coverage")
     order = np.argsort(table.labels)
     levels = np.array(table.labels, dtype=np.float64)[order]
@@ -80,6 +97,9 @@ def plot_intervals(
         prediction: The model's predictions. Without them, rows go by the middles of their intervals.
         target: The name for the vertical axis.
         ax: Where to draw; by default, on a new figure.
+
+    Returns:
+        The axes.
     """
     covered, truth = metrics.covered(y, intervals), finite_vector(y, "The target")
     if covered.ndim != 1 or not len(covered):
@@ -117,6 +137,13 @@ def plot_bands(check: CoverageCheck, *, ax: Axes | None = None) -> Axes:
     """Plot each coverage that an audit measured, against the band that chance explains.
 
     Of more than 24 segments, those that are least likely by chance are drawn.
+
+    Args:
+        check: From `check_coverage`, or an audit's `coverage`.
+        ax: Where to draw; by default, on a new figure.
+
+    Returns:
+        The axes.
     """
     telling = sorted(check.bands, key=lambda band: (band.segment is not None, band.p_value))[:_MOST_BANDS]
     bands = [band for band in check.bands if any(band is each for each in telling)]

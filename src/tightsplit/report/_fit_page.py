@@ -63,6 +63,9 @@ def fit_page(
         target: What is predicted; by default, the name of y's column.
         title: The heading.
         notes: Further sentences for the reader, such as rows that were dropped.
+
+    Returns:
+        The page, whose `save` writes one HTML file.
     """
     if not (isinstance(model, ConformalEstimator) and model.__sklearn_is_fitted__()):
         raise ValueError(f"fit_page takes a fitted model; this {type(model).__name__} is not one.")

@@ -40,6 +40,9 @@ def plot_fan(intervals: ForecastIntervals, series: Any = None, *, ax: Axes | Non
         intervals: After `fit` or `replay`.
         series: Its label; by default, the first.
         ax: Where to draw; by default, on a new figure.
+
+    Returns:
+        The axes.
     """
     tables = {level: intervals.recent(level) for level in sorted(intervals.levels, reverse=True)}
     labels = next(iter(tables.values())).series.tolist()
@@ -77,7 +80,15 @@ def plot_fan(intervals: ForecastIntervals, series: Any = None, *, ax: Axes | Non
 
 
 def forecast_page(intervals: ForecastIntervals, *, notes: Sequence[str] = ()) -> Page:
-    """The page of a `ForecastIntervals` after `fit` or `replay`. `notes` are sentences about the table."""
+    """A page that shows the latest forecasts, and the coverage by horizon and by series.
+
+    Args:
+        intervals: After `fit` or `replay`.
+        notes: Further sentences for the reader, such as rows that were dropped.
+
+    Returns:
+        The page, whose `save` writes one HTML file.
+    """
     level, summary = intervals.levels[0], intervals.summary().splitlines()
     horizons, series = (
         intervals.coverage_by_horizon(),

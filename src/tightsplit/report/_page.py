@@ -77,7 +77,11 @@ class Page:
         return template.render(page=self, image=_image, version=__version__)
 
     def save(self, path: PathLike) -> None:
-        """Write the page to one HTML file, which is complete or not there."""
+        """Write the page to one HTML file, which is complete or not there.
+
+        Args:
+            path: Where to write it.
+        """
         content = self.to_html().encode()
         with atomic_write(path) as stream:
             stream.write(content)

@@ -21,6 +21,9 @@ def plan_page(plan: SplitPlan, *, title: str = "How to split the rows", notes: S
         plan: From `plan_split`, or a fitted model's `plan_`.
         title: The heading, such as the name of the table.
         notes: Further sentences for the reader, such as rows that were dropped.
+
+    Returns:
+        The page, whose `save` writes one HTML file.
     """
     points = [
         *split_points(plan, with_sizes=False),

@@ -24,6 +24,9 @@ def plot_prefix_errors(
         norm: The p of the norm that measures the error.
         random_state: Seeds the random and the Steinitz order.
         ax: Where to draw; by default, on a new figure.
+
+    Returns:
+        The axes.
     """
     steinitz = steinitz_order(vectors, norm=norm, random_state=random_state)
     n_vectors = len(steinitz.order)

@@ -27,10 +27,27 @@ class ClassScore(ABC):
 
     @abstractmethod
     def scores(self, probabilities: FloatArray, draws: FloatArray) -> FloatArray:
-        """Scores (rows, classes), from probabilities of that shape and draws of shape (rows, 1)."""
+        """How badly each class fits each row.
+
+        Args:
+            probabilities: Shape (rows, classes).
+            draws: Uniform draws for a randomised score, of shape (rows, 1).
+
+        Returns:
+            Shape (rows, classes).
+        """
 
     def sets(self, probabilities: FloatArray, draws: FloatArray, thresholds: FloatArray) -> BoolArray:
-        """Sets (levels, rows, classes), from thresholds that broadcast to that shape."""
+        """Which classes score no higher than the thresholds.
+
+        Args:
+            probabilities: As in `scores`.
+            draws: Likewise.
+            thresholds: They broadcast to the shape of the result.
+
+        Returns:
+            Shape (levels, rows, classes).
+        """
         return self.scores(probabilities, draws) <= thresholds
 
 

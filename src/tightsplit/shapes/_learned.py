@@ -45,7 +45,10 @@ class Scaled(Wishes):
 @saved_as("Quantile", _WISHES)
 @dataclass
 class Quantile(Wishes):
-    """Each end follows its own quantile of the residual, so intervals can lean to one side."""
+    """Each end follows its own quantile of the residual, so intervals can lean to one side.
+
+    It takes `spreads` as `Auto` does.
+    """
 
     def learn(self, rows: TrainingRows) -> IntervalShape:
         """The fitted shape."""
@@ -55,7 +58,10 @@ class Quantile(Wishes):
 @saved_as("Recentred", _WISHES)
 @dataclass
 class Recentred(Wishes):
-    """A whole distribution for each row, about a centre that corrects the model's bias."""
+    """A whole distribution for each row, about a centre that corrects the model's bias.
+
+    It takes `centres` and `spreads` as `Auto` does.
+    """
 
     corrects = True
 

@@ -91,7 +91,16 @@ class TrainingRows(ABC):
     def fit(
         self, estimator: UsersModel, held_out: HeldOut | None = None, target: ArrayLike | None = None
     ) -> Predictor:
-        """A seeded copy of `estimator`, trained like the model, or on `held_out` for another `target`."""
+        """Train another model on these rows.
+
+        Args:
+            estimator: Any regressor. It is copied and seeded.
+            held_out: The rows to train on. With None, it is trained like the model.
+            target: What to predict for them in place of y, one value a row of `held_out`.
+
+        Returns:
+            The fitted copy.
+        """
 
 
 @runtime_checkable
@@ -125,22 +134,53 @@ class IntervalShape(ABC):
         return type(self).__name__.lower()
 
     def learn(self, rows: TrainingRows) -> "IntervalShape":
-        """Learn from the training rows, and return the shape to calibrate."""
+        """Learn from the training rows.
+
+        Args:
+            rows: Those rows, with the means to get held-out predictions for them.
+
+        Returns:
+            The shape to calibrate. By default it is this one.
+        """
         return self
 
     @abstractmethod
     def score(self, X: Rows, prediction: FloatArray, y: FloatArray) -> FloatArray:
-        """How badly each target fits its prediction."""
+        """How badly each target fits its prediction.
+
+        Args:
+            X: The rows.
+            prediction: The model's predictions, of shape (rows,).
+            y: The targets, of shape (rows,).
+
+        Returns:
+            Shape (rows,).
+        """
 
     @abstractmethod
     def invert(self, X: Rows, prediction: FloatArray, thresholds: Thresholds) -> ArrayLike:
-        """The pair (lower, upper) of bounds on the targets whose scores lie within the thresholds.
+        """Bounds on the targets whose scores lie within the thresholds.
 
-        Thresholds broadcast against the rows, so each bound has shape (levels, rows).
+        Args:
+            X: As in `score`.
+            prediction: Likewise.
+            thresholds: Each of the two has shape (levels, 1) or (levels, rows), so it broadcasts against the
+                rows.
+
+        Returns:
+            The pair (lower, upper), each of shape (levels, rows).
         """
 
     def location_and_scales(self, X: Rows, prediction: FloatArray) -> CentreAndScales:
-        """The centre of each row's predictive distribution, and its scale below and above the centre."""
+        """The centre of each row's predictive distribution, and its scale below and above the centre.
+
+        Args:
+            X: As in `score`.
+            prediction: Likewise.
+
+        Returns:
+            The centre, of shape (rows,), and the two scales, each a number or of that shape.
+        """
         return prediction, 1.0, 1.0
 
     def ladder(self, X: Rows, prediction: FloatArray) -> Ladder:

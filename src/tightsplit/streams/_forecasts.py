@@ -69,7 +69,15 @@ class ForecastIntervals(BaseEstimator):  # type: ignore[misc]
         self.step = step
 
     def fit(self, backtest: Any) -> Self:
-        """Start afresh, and learn from past forecasts with their actuals. Returns this object."""
+        """Start afresh, and learn from past forecasts with their actuals.
+
+        Args:
+            backtest: A pandas or polars frame with a row for each forecast, in any order, and the columns
+                that `series`, `time`, `cutoff`, `forecast` and `target` name. An unknown actual is NaN.
+
+        Returns:
+            This object.
+        """
         self._start(backtest)
         return self
 
@@ -77,6 +85,9 @@ class ForecastIntervals(BaseEstimator):  # type: ignore[misc]
         """`fit`, and give the interval that each row got at its cutoff.
 
         Until 9 errors are known (at level 0.9), over all series and horizons, the bounds are infinite.
+
+        Args:
+            table: Past forecasts with their actuals, as in `fit`.
 
         Returns:
             Shape (rows, 2), or (rows, 2, levels) for a list of levels, in the table's order.
@@ -90,6 +101,9 @@ class ForecastIntervals(BaseEstimator):  # type: ignore[misc]
         Any actuals in the table count as in `update`, so this also catches up on many cutoffs. A recent
         forecast that is given again gets the same bounds. One whose cutoff lies before an actual that has
         been learned from can have no honest interval any more, and gets NaN with a warning.
+
+        Args:
+            forecasts: A table as in `fit`. It needs no column of actuals.
 
         Returns:
             Shape (rows, 2), or (rows, 2, levels) for a list of levels, in the table's order.
@@ -108,10 +122,13 @@ class ForecastIntervals(BaseEstimator):  # type: ignore[misc]
         return self._given(bounds, warns=True)
 
     def update(self, actuals: Any) -> Self:
-        """Take actuals: a table of series, time and target, in any order.
+        """Take actuals as they become known.
 
         Each is judged against the intervals that were issued for it, and counts from the first cutoff at or
         after its time. A revised value replaces the earlier verdicts, for 12 steps.
+
+        Args:
+            actuals: A table of series, time and target, in any order.
 
         Returns:
             This object.
@@ -135,6 +152,9 @@ class ForecastIntervals(BaseEstimator):  # type: ignore[misc]
     def coverage_by_horizon(self, confidence_level: float | None = None) -> pd.DataFrame:
         """For each number of steps ahead: the finite intervals with an actual, and those that hold it.
 
+        Args:
+            confidence_level: One of `levels`; by default, the first.
+
         Returns:
             The columns `n_rows`, `covered` and `coverage`; and `most_extra_misses`, the long-run bound.
         """
@@ -156,7 +176,14 @@ class ForecastIntervals(BaseEstimator):  # type: ignore[misc]
         )
 
     def coverage_by_series(self, confidence_level: float | None = None) -> pd.DataFrame:
-        """Likewise for each series, with no bound: none is promised."""
+        """For each series: the finite intervals with an actual, and those that hold it.
+
+        Args:
+            confidence_level: One of `levels`; by default, the first.
+
+        Returns:
+            The columns `n_rows`, `covered` and `coverage`. There is no bound, since none is promised.
+        """
         place = self._place(confidence_level)
         return _coverage(
             self.book_.tally.by_series, place, pd.Index(self.book_.names, name="series", tupleize_cols=False)
@@ -164,6 +191,9 @@ class ForecastIntervals(BaseEstimator):  # type: ignore[misc]
 
     def recent(self, confidence_level: float | None = None) -> pd.DataFrame:
         """The forecasts that are still remembered: those of the last 12 steps, and any that await an actual.
+
+        Args:
+            confidence_level: One of `levels`; by default, the first.
 
         Returns:
             The columns `series`, `time`, `cutoff`, `horizon`, `forecast`, `actual`, `lower` and `upper`.

@@ -69,6 +69,14 @@ def oracle_length(
     Examples:
         >>> round(oracle_length(), 4)
         3.2897
+
+    Args:
+        noise: As in `length_moments`.
+        confidence_level: Likewise.
+        lower_tail_share: Likewise.
+
+    Returns:
+        The length, in the units of the noise.
     """
     return Expansion(noise, confidence_level, lower_tail_share).oracle
 
@@ -103,6 +111,9 @@ def length_moments(
         lower_tail_share: For the asymmetric interval, the share of the misses that fall below it.
             None is the symmetric interval.
         theorem: "auto" is 3.5 for the asymmetric interval, else 3.1(b) for symmetric noise, else 3.1(a).
+
+    Returns:
+        The mean and the variance, and the terms that make them up.
 
     Raises:
         NotApplicableError: If the case is outside the theorem's conditions. The message says which.

@@ -16,6 +16,12 @@ def kernel_decay(n_features: int) -> float:
     Examples:
         >>> kernel_decay(4)
         0.5
+
+    Args:
+        n_features: The number d of features.
+
+    Returns:
+        The decay β.
     """
     return 4 / (4 + require_count(n_features, "n_features"))
 
@@ -32,6 +38,9 @@ def network_decay(pairs: Iterable[tuple[float, int]]) -> float:
     Args:
         pairs: The smoothness p and the number of arguments K of each function that the regression
             function is composed of.
+
+    Returns:
+        The decay β.
     """
     decays = []
     for smoothness, order in pairs:
@@ -56,6 +65,13 @@ def split_exponent(decay: float, objective: Literal["bias", "mse", "length"] = "
     Examples:
         >>> [round(split_exponent(kernel_decay(5), objective), 3) for objective in ("bias", "mse", "length")]
         [2.25, 1.125, 1.385]
+
+    Args:
+        decay: The β of the table.
+        objective: Which row of the table.
+
+    Returns:
+        The exponent b.
     """
     require_positive(decay, "decay")
     exponents = {"bias": 1 / decay, "mse": 1 / (2 * decay), "length": 2 / (1 + decay)}
@@ -71,6 +87,15 @@ def extrapolate_share(share: float, subsample_size: float, n: float, exponent: f
     Examples:
         >>> round(extrapolate_share(0.75, 300, 2000, exponent=9 / 4), 5)
         0.90526
+
+    Args:
+        share: The best share c on the subsample.
+        subsample_size: Its number of rows, ℓ.
+        n: The number of rows to carry it to.
+        exponent: The b, as from `split_exponent`.
+
+    Returns:
+        The training share x.
     """
     from scipy.optimize import brentq
     from scipy.special import expit

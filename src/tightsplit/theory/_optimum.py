@@ -51,7 +51,7 @@ def best_split(
     lower_tail_share: Level | None = None,
     objective: Literal["length", "mse"] = "length",
 ) -> BestSplit:
-    """The best whole split of `n_rows`, with exact ranks. Other arguments are as in `length_moments`.
+    """The best whole split of `n_rows`, with exact ranks.
 
     Examples:
         >>> from tightsplit.theory import LeastSquares
@@ -66,6 +66,9 @@ def best_split(
         lower_tail_share: None for the symmetric interval.
         objective: "length" minimises the mean length (the paper's bias), and "mse" the mean squared
             distance from the oracle's length, which also counts how much the length varies.
+
+    Returns:
+        The two sizes, and the moments of the length at them.
 
     Raises:
         NotApplicableError: If the rows are too few, or the expansion sees no gain in training.
@@ -91,12 +94,20 @@ def rows_needed(
 ) -> BestSplit:
     """The fewest rows, and their split, whose mean length is at most 1 + `excess` times the oracle's.
 
-    Other arguments are as in `best_split`.
-
     Examples:
         >>> from tightsplit.theory import LeastSquares
         >>> rows_needed(0.01, LeastSquares(5)).n_rows
         686
+
+    Args:
+        excess: The share by which the length may exceed the oracle's, such as 0.05.
+        error: As in `best_split`.
+        noise: Likewise.
+        confidence_level: Likewise.
+        lower_tail_share: Likewise.
+
+    Returns:
+        The best split of that many rows. Its `n_rows` is their number.
     """
     require_positive(excess, "excess")
     expansion = Expansion(noise, confidence_level, lower_tail_share)

@@ -38,7 +38,15 @@ class ErrorRate(Protocol):
         """The fewest rows at which the moments exist."""
 
     def moments(self, n_train: Any, noise_variance: float) -> ErrorMoments:
-        """The moments at a training size, or at each of an array of sizes."""
+        """The moments of the model's error after training on so many rows.
+
+        Args:
+            n_train: A training size, or an array of sizes.
+            noise_variance: The variance of the noise.
+
+        Returns:
+            The moments at that size, or at each.
+        """
 
 
 @dataclass(frozen=True)
@@ -120,7 +128,18 @@ class PowerLaw:
     def through(
         cls, n_train: int, mean_square: float, decay: float, bias_share: float = 0.0, variation: float = 0.0
     ) -> "PowerLaw":
-        """The law whose mean squared error at `n_train` rows is `mean_square`."""
+        """The law whose mean squared error at `n_train` rows is `mean_square`.
+
+        Args:
+            n_train: A training size.
+            mean_square: The mean squared error at that size.
+            decay: As in `PowerLaw`.
+            bias_share: Likewise.
+            variation: Likewise.
+
+        Returns:
+            The law.
+        """
         require_positive(mean_square, "mean_square")
         require_positive(decay, "decay")
         try:

@@ -30,14 +30,24 @@ def read_table(
 ) -> Any:
     """Read a table into a pandas frame, the way that the command line does.
 
-    The keywords that are not listed are the fields of `ReadOptions`.
-
     Args:
         source: CSV, TSV or whitespace text (perhaps gzipped), ARFF, a workbook, a Parquet file or folder, or
             "-".
-        columns: The "columns" in the metadata of a model that `tightsplit fit` wrote, to read just
-            those, with the types that it learned. If None, all columns are read and typed.
+        columns: The "columns" in the metadata of a model that `tightsplit fit` wrote, to read just those,
+            with the types that it learned. If None, all columns are read and typed.
+        sheet: As in `ReadOptions`.
+        separator: Likewise.
+        encoding: Likewise.
+        header_row: Likewise.
         no_header: Whether no row holds column names.
+        names: As in `ReadOptions`.
+        skip_rows: Likewise.
+        decimal: Likewise.
+        date_order: Likewise.
+        missing: Likewise.
+        categorical: Likewise.
+        numeric: Likewise.
+        max_cells: Likewise.
 
     Returns:
         Floats, dates and categories, indexed by row number as a spreadsheet shows it.
