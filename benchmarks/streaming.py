@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 BLOCK = 250_000
 MAKE_TABLE = f"""
 import sys, numpy as np, pandas as pd
-from tightsplit.io import table_writer
+from tightsplit.io.tables._writing import table_writer
 path, n_rows = sys.argv[1], int(sys.argv[2])
 rng = np.random.default_rng(n_rows)
 with table_writer(path) as write:

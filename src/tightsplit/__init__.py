@@ -12,7 +12,7 @@ up in training. Calibration rows are read once, for their scores.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from ._errors import InputError

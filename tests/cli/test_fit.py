@@ -4,6 +4,7 @@ import pytest
 from cli.commands import QUICK, fit, refusal, run, sales, saved
 
 import tightsplit
+from tightsplit.cli._models import named_model
 from tightsplit.io import load_metadata, read_table
 
 SMALL = {
@@ -228,3 +229,26 @@ def test_copies_and_a_mistyped_target_are_named_as_the_file_has_them(tmp_path):
         assert "The target in row 152 of the file" in text
     run("plan", tmp_path / "old.csv", "-t", "price", *QUICK, "-o", tmp_path / "parts.csv")
     assert (pd.read_csv(tmp_path / "parts.csv").part == "copy").tolist() == [False] * 200 + [True] * 50
+
+
+@pytest.mark.parametrize("family", [family for family in SMALL if family != "neighbours"])
+def test_every_family_but_neighbours_trains_on_weights(tmp_path, family):
+    rows = sales(120).assign(weight=np.tile([1.0, 0.001], 60)).eval("price = price + 10 * (weight < 1)")
+    options = ["--model", family, "--param", SMALL[family], "--split", "0.7", "--shape", "absolute"]
+    weighted, plain = (
+        bounds(fit(rows, tmp_path, *options, option, "weight")[0], rows, tmp_path).prediction.mean()
+        for option in ("--weight", "--drop")
+    )
+    assert weighted < plain - 2
+
+
+def test_the_kernel_classifiers_own_penalty_is_that_of_a_given_30():
+    X = sales(200)[["size"]]
+    y = np.sin(3 * X["size"]) > 0
+    ours, plain = (
+        named_model("kernel", ["n_components=40", *given], classify=True) for given in ([], ["C=30"])
+    )
+    for pipeline in (ours, plain):
+        seeds = {name: 0 for name in pipeline.get_params() if name.endswith("random_state")}
+        pipeline.set_params(**seeds).fit(X, y)
+    np.testing.assert_allclose(ours.predict_proba(X), plain.predict_proba(X), atol=0.02)

@@ -77,9 +77,12 @@ def test_processes_and_a_cluster_give_the_serial_result(tmp_path):
 
 
 def test_demo(tmp_path):
-    result = run("demo", "--repeats", "3", "--plot", tmp_path / "demo.png", "--json").json
-    assert result["plan"]["n_rows"] == 342
-    spread = np.sqrt((0.09 / 100 + 0.09 / 40) / 3)  # of testing, and of a small calibration set
+    result = run("demo", "--repeats", "2", "--plot", tmp_path / "demo.png", "--json").json
+    assert result["plan"]["n_rows"] == 2_000
+    spread = np.sqrt((0.09 / 8_920 + 0.09 / 100) / 2)  # of testing, and of a small calibration set
     for figures in result["held_out"].values():
         assert figures["coverage"] == pytest.approx(0.9, abs=3 * spread)
+    usual, _, ours = result["held_out"].values()
+    assert ours["mean_width"] < usual["mean_width"]
+    assert ours["mountain_coverage"] > usual["mountain_coverage"]
     assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")

@@ -30,7 +30,7 @@ def test_columns_are_read_by_name_and_copied_as_they_were(model, tmp_path):
     data = tmp_path / "new.csv"
     data.write_text('note,SHOP ,Size\n"a, b",113,1.50\n=1+1,999,\n00,999,?\n')
     result = run("predict", model, data)
-    assert result.table.unfamiliar.str.contains("'size' is blank").tolist() == [False, True, True]
+    assert result.table.unfamiliar.str.contains("'size' is blank", na=False).tolist() == [False, True, True]
     assert "2 rows are unlike the training rows" in result.err
     assert [re.split(r",(prediction|\d+\.\d{4})", line)[0] for line in result.out.splitlines()] == [
         "note,SHOP,Size", '"a, b",113,1.50', "'=1+1,999,", "00,999,?"

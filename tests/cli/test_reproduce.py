@@ -7,6 +7,7 @@ import pytest
 
 from tightsplit.cli import main
 from tightsplit.experiments import ReLUNetworkRegressor, _studies, draw_figure1, make_data
+from tightsplit.experiments._network import trained_for
 
 FIGURE_2 = ["reproduce", "--figure", "2", "--network-repeats", "2"]
 
@@ -20,6 +21,7 @@ def concrete(tmp_path, monkeypatch):
     table.to_csv("concrete.csv", index=False)
     monkeypatch.setattr("sklearn.datasets.fetch_openml", lambda **_: (table.iloc[:, :-1], table["strength"]))
     monkeypatch.setattr(_studies, "ReLUNetworkRegressor", partial(ReLUNetworkRegressor, width=4, epochs=3))
+    monkeypatch.setattr(_studies, "trained_for", lambda _, *rest: trained_for(3, *rest))
     return table
 
 
@@ -34,8 +36,13 @@ def test_both_figures_and_their_numbers(tmp_path, capsys):
     folder = tmp_path / "reproduction"
     assert all((folder / f"figure{n}.png").read_bytes().startswith(b"\x89PNG") for n in (1, 2))
     table = pd.read_csv(folder / "figure1.csv")
-    assert table.groupby(["model", "function", "noise", "n"]).ngroups == 75
-    assert dict(table.groupby("model")["repeats"].max()) == {"linear": 3, "kernel": 3, "network": 2}
+    assert table.groupby(["model", "function", "noise", "n"]).ngroups == 87
+    assert dict(table.groupby("model")["repeats"].max()) == {
+        "linear": 3,
+        "kernel": 3,
+        "network": 2,
+        "minibatch": 2,
+    }
     assert table["n_calibration"].min() == 10
     assert table["oracle_length"][0] == 3.2897
     assert len(draw_figure1(table).axes) == 25

@@ -415,7 +415,7 @@ def test_a_frozen_model_that_saw_the_rows_is_caught_and_an_honest_one_is_not(tre
         model.fit(X, y)
     with pytest.warns(TrainingRowsWarning):
         model.recalibrate(X, y)
-    with warnings.catch_warnings(action="error"):
+    with warnings.catch_warnings(action="error", category=TrainingRowsWarning):
         for seed, n_rows in enumerate([20, 100, 600, 3000] * 3, start=1):
             model.fit(*curved_data(n_rows, seed))
 

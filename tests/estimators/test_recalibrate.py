@@ -72,7 +72,7 @@ def test_the_model_and_shape_stay_and_all_else_follows(fitted, tmp_path):
     assert np.sum(y <= model.predict_quantiles(rows, 0.8) + 1e-9) == 800
     audit = audit_model(model, *drifted(500, 2))
     assert (audit.passed, audit.counts[0].placements) == (True, 1000)
-    assert "On the 999 calibration rows" in fit_page(model, rows, y).to_html()
+    assert "on the 999 calibration rows" in fit_page(model, rows, y).to_html()
     save(model, tmp_path / "m")
     assert load(tmp_path / "m").summary() == model.summary()
     assert_array_equal(load(tmp_path / "m").predict_interval(X), model.predict_interval(X))

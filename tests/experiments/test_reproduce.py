@@ -83,10 +83,10 @@ def test_claims_follow_the_curves():
     lengths = np.stack([1 + np.abs(shares - best[..., None])] * 2)
     found = list(concrete_claims(concrete_table(lengths, 1030)))
     assert [claim.measured_low for claim in found] == pytest.approx(
-        [0.65, 0.7, 0.88117, extrapolate_share(0.65, 206, 824, 5), 0.8], abs=1e-4
+        [0.65, 0.65, 0.7, 0.88117, extrapolate_share(0.65, 206, 824, 5), 0.8], abs=1e-4
     )
     assert found[0].measured_high == pytest.approx((0.5 + 0.6 + 0.6 + 0.95) / 4)
-    assert (found[1].cost, found[4].cost) == pytest.approx((0.04, 0.08))
+    assert (found[2].cost, found[5].cost) == pytest.approx((0.04, 0.08))
 
 
 @pytest.mark.parametrize(
@@ -103,3 +103,11 @@ def test_claims_follow_the_curves():
 def test_bad_arguments(arguments, message):
     with pytest.raises(ValueError, match=message):
         reproduce(**{"concrete": CONCRETE} | arguments)
+
+
+def test_the_spread_of_one_shuffles_pick():
+    shares = np.array(_studies.CONCRETE_PERCENTS) / 100
+    picks = np.array([0.5, 0.7, 0.9])
+    lengths = 1 + np.abs(shares - picks[:, None, None, None]) + np.zeros((3, 2, 5, 1))
+    spread = list(concrete_claims(concrete_table(lengths, 1030)))[1]
+    assert (spread.measured_low, spread.measured_high) == pytest.approx((0.5, 0.9))

@@ -354,3 +354,11 @@ def test_saving_twice_gives_the_same_bytes(path):
     first = path.read_bytes()
     save(model, path)
     assert path.read_bytes() == first
+
+
+def test_a_setting_that_scikit_learn_has_gained_gets_its_default(path):
+    model = fitted(Ridge())
+    del model.estimator.positive, model.estimator_.positive
+    save(model, path)
+    as_if_saved_with(path, "0.1")
+    assert load(path).get_params()["estimator__positive"] is False

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from fixtures.make_model_files import FOLDER, answers, fitted_models
+from fixtures.make_model_files import FOLDER, answers, fitted_models, fitted_streams
 from sklearn.linear_model import Ridge
 
 from tightsplit.cli import main
@@ -102,7 +102,7 @@ def test_each_kind_of_command_line_file_in_format_1_answers_as_it_did(name, tmp_
 
 
 def test_each_kind_of_model_has_a_file(fresh):
-    assert {path.stem for path in FILES} >= set(fresh)
+    assert {path.stem for path in FILES} >= {*fresh, *fitted_streams()}
 
 
 def test_every_kind_of_model_has_a_probe_and_comes_back_the_same(fresh, tmp_path):
@@ -117,4 +117,5 @@ def test_every_kind_of_model_has_a_probe_and_comes_back_the_same(fresh, tmp_path
 def test_files_hold_no_path_of_our_modules():
     for path in FILES:
         with ZipFile(path) as zipped:
-            assert b'"tightsplit.' not in zipped.read("schema.json")
+            for name in {"schema.json", "state.json"} & set(zipped.namelist()):
+                assert b'"tightsplit.' not in zipped.read(name)

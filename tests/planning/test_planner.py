@@ -166,3 +166,11 @@ def test_fit_follows_the_plan():
     assert_array_equal(
         ConformalRegressor(Ridge(), random_state=3).fit(X, y).plan_.train_indices, plan.train_indices
     )
+
+
+@pytest.mark.parametrize(("share", "bound"), [(0, "an upper"), (1, "a lower")])
+def test_a_one_sided_plan_says_so_and_gives_no_length(share, bound):
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    summary = plan_split(Ridge(), X[:, :1], X.sum(axis=1), lower_tail_share=share, random_state=0).summary()
+    assert f"only {bound} bound" in summary
+    assert "length" not in summary

@@ -24,6 +24,7 @@ _STEPS_A_SPREAD = 256
 _MOST_RANGES = 1_000
 _RIVALS_A_MEMBER = 3
 _LEAST_RIVALS = 100
+_OFFSETS = (0, -1, 1, -2, 2)
 
 Value = TypeVar("Value")
 
@@ -137,16 +138,16 @@ def _cuts(targets: FloatArray, least_to_cut: int) -> list[float]:
 
 
 def _roundest_gap(targets: FloatArray) -> float | None:
-    """The roundest number that lies among these sorted values and is none of them; of several, the middle
-    one.
-    """
+    """The roundest number that lies among these sorted values and is none of them, near the middle."""
     if len(targets) < 2 or targets[0] == targets[-1]:
         return None
     low, high = float(targets[0]), float(targets[-1])
-    coarsest = floor(log10(max(abs(low), abs(high)))) + 1
-    for digits in range(-coarsest, 15 - coarsest):
-        rounded = np.unique([round(value, digits) for value in np.linspace(low, high, 21).tolist()])
-        free = rounded[(low < rounded) & (rounded < high) & ~np.isin(rounded, targets)]
-        if len(free):
-            return float(free[len(free) // 2])
+    # A step longer than the whole range has at most one multiple in it, so longer steps add nothing.
+    coarsest, finest = floor(log10(high - low)) + 1, max(floor(log10(max(-low, high))) - 13, -300)
+    for power in range(coarsest, finest - 1, -1):
+        middle = round((low / 2 + high / 2) / 10.0**power)
+        for offset in _OFFSETS:
+            value = float(f"{middle + offset}e{power}")
+            if low < value < high and targets[targets.searchsorted(value)] != value:
+                return value
     return None

@@ -158,8 +158,9 @@ class SplitGuarantee(Guarantee):
                 f"{bounds[1]:.1%}{' in the smallest' if each else ''}. Ties can raise it."
             )
         whose = "the smallest stratum's" if each else "this one model's"
+        most = "" if round(bounds[1] - level, 3) == 0 else f" to {bounds[1]:.1%}"
         return (
-            f"Coverage is {percent(level)} to {bounds[1]:.1%} on average{each}; "
+            f"Coverage is {percent(level)}{most} on average{each}; "
             f"9 times in 10, {whose} is {spread[0]:.1%} to {spread[1]:.1%}. Ties can raise it."
         )
 

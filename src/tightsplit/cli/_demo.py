@@ -9,7 +9,8 @@ from ..io._atomic import atomic_write
 from ._options import DEFAULT_SEED, Json, Seed, check_outputs
 from ._terminal import note, progress, say, say_json, say_table
 
-_HELD_OUT = 100
+_MEASURED = 2_000
+_MOUNTAIN_METRES = 800
 _METHODS: dict[str, dict[str, Any]] = {
     "50/50 split, constant width": {"split": 0.5, "interval_shape": "absolute"},
     "planned split, constant width": {"interval_shape": "absolute"},
@@ -21,38 +22,51 @@ def demo(
     plot: Annotated[Path, Option("--plot", metavar="FILE.png", help="Where to save the plot.")] = Path(
         "tightsplit-demo.png"
     ),
-    repeats: Annotated[int, Option("--repeats", min=2, metavar="N", help="Shuffles to average over.")] = 40,
+    repeats: Annotated[int, Option("--repeats", min=2, metavar="N", help="Shuffles to average over.")] = 5,
     seed: Seed = DEFAULT_SEED,
     as_json: Json = False,
 ) -> None:
-    """Show the plan and the intervals on scikit-learn's diabetes data. Needs no network."""
+    """Map a coast's heights and depths from a sample, with intervals. Needs no network."""
     check_outputs(plot, to_files=True)
     if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise ValueError(f"--plot must end in .png, .svg or .pdf; got {plot}.")
     import numpy as np
-    from sklearn.datasets import load_diabetes
-    from sklearn.linear_model import RidgeCV
+    from matplotlib.cbook import get_sample_data
+    from sklearn.neighbors import KNeighborsRegressor
 
     from ..estimators._regressor import ConformalRegressor
     from ..metrics import coverage, mean_width
+    from ..report._terrain import terrain_figure
 
-    X, y = load_diabetes(return_X_y=True)
-    rng, figures = np.random.default_rng(seed), np.empty((repeats, len(_METHODS), 2))
+    survey: Any = get_sample_data("topobathy.npz")
+    places = np.stack(np.meshgrid(survey["longitude"] - 360, survey["latitude"]), axis=-1)
+    X, y = places.reshape(-1, 2), survey["topo"].ravel()
+    rng, figures = np.random.default_rng(seed), np.empty((repeats, len(_METHODS), 3))
     with progress("Fitting", total=repeats) as advance:
         for repeat in range(repeats):
-            held_out, rows = np.split(rng.permutation(len(y)), [_HELD_OUT])
+            measured, others = np.split(rng.permutation(len(y)), [_MEASURED])
+            mountains, answers = others[y[others] > _MOUNTAIN_METRES], []
             for position, options in enumerate(_METHODS.values()):
-                model = ConformalRegressor(RidgeCV(np.logspace(-3, 1, 5)), random_state=repeat, **options)
-                intervals = model.fit(X[rows], y[rows]).predict_interval(X[held_out])
-                figures[repeat, position] = coverage(y[held_out], intervals), mean_width(intervals)
+                neighbours = KNeighborsRegressor(4, weights="distance")
+                model = ConformalRegressor(neighbours, random_state=repeat, **options)
+                intervals = model.fit(X[measured], y[measured]).predict_interval(X)
+                figures[repeat, position] = (
+                    coverage(y[others], intervals[others]),
+                    coverage(y[mountains], intervals[mountains]),
+                    mean_width(intervals[others]),
+                )
+                answers.append(intervals.reshape(places.shape))
             advance(1)
-    _save_plot(plot, model, X[held_out], y[held_out])
+    with atomic_write(plot) as stream:
+        figure = terrain_figure(places, survey["topo"], usual=answers[0], ours=answers[-1])
+        figure.savefig(stream, format=plot.suffix[1:].lower())
 
-    changes = (figures[:, :, 1] - figures[:, :1, 1]) / figures[:, 0, 1].mean()
+    changes = (figures[:, :, 2] - figures[:, :1, 2]) / figures[:, 0, 2].mean()
     results = {
         name: {
             "coverage": figures[:, position, 0].mean(),
-            "mean_width": figures[:, position, 1].mean(),
+            "mountain_coverage": figures[:, position, 1].mean(),
+            "mean_width": figures[:, position, 2].mean(),
             "width_against_50_50": changes[:, position].mean(),
             "standard_error": changes[:, position].std(ddof=1) / np.sqrt(repeats),
         }
@@ -61,32 +75,21 @@ def demo(
     if as_json:
         say_json({"plan": model.plan_.to_dict(), "repeats": repeats, "held_out": results, "plot": str(plot)})
     else:
-        say(f"Diabetes progression in {len(y)} patients: 90% intervals around ridge regression.")
-        say(f"\n{_HELD_OUT} patients are held out. The plan for the other {len(rows)}:\n")
-        say(model.summary())
-        say(f"\nOn the held-out patients, averaged over {repeats} shuffles (± one standard error):\n")
-        say_table(["", "coverage", "mean width", "against 50/50"], [_row(*item) for item in results.items()])
+        say(f"Heights and depths around Vancouver Island, measured at {_MEASURED:,} places.")
+        say(f"A nearest-neighbour model fills in the other {len(others):,}, with 90% intervals.")
+        say(f"\nOn those, over {repeats} shuffles (± one standard error):\n")
+        headings = ["", "coverage", f"above {_MOUNTAIN_METRES} m", "width", "change"]
+        say_table(headings, [_row(*item) for item in results.items()])
+        say(f"\nThe last plan trains on {model.plan_.n_train:,} rows and calibrates on the rest.")
     note(f"\nWrote {plot}.")
 
 
 def _row(name: str, result: dict[str, Any]) -> list[str]:
-    change = f"{result['width_against_50_50']:+.1%} ± {result['standard_error']:.1%}"
+    change = f"{result['width_against_50_50']:+.0%} ± {result['standard_error']:.0%}"
     return [
         name,
         f"{result['coverage']:.1%}",
-        f"{result['mean_width']:.1f}",
+        f"{result['mountain_coverage']:.0%}",
+        f"{result['mean_width']:.0f} m",
         change if result["standard_error"] else "",
     ]
-
-
-def _save_plot(path: Path, model: Any, X: Any, y: Any) -> None:
-    from matplotlib.figure import Figure
-
-    from ..report import plot_intervals, plot_plan
-
-    figure = Figure(figsize=(11, 3.8), dpi=110, layout="constrained")
-    left, right = figure.subplots(1, 2)
-    plot_plan(model.plan_, ax=left)
-    plot_intervals(y, model.predict_interval(X), model.predict(X), target="progression", ax=right)
-    with atomic_write(path) as stream:
-        figure.savefig(stream, format=path.suffix[1:].lower())

@@ -31,8 +31,9 @@ def named_model(family: str, settings: list[str], *, classify: bool) -> Any:
         return default_model([], classify=classify)
     from ..learners._named import family_model
 
-    pipeline: Any = family_model(family, classify=classify)
-    _apply(_parsed(settings), pipeline["model"], family)
+    values = _parsed(settings)
+    pipeline: Any = family_model(family, classify=classify, own_penalty=not {"C", "alpha"}.isdisjoint(values))
+    _apply(values, pipeline["model"], family)
     return pipeline
 
 

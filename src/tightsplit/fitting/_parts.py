@@ -4,12 +4,14 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from functools import partial
+from inspect import signature
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import sklearn
+from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 
 
@@ -57,3 +59,12 @@ def copy_with(model: Any, replacements: dict[int, Any]) -> Any:
     for part, twin in frozen:
         twin.estimator = deepcopy(part.estimator, memo)
     return deepcopy(model, memo)
+
+
+def add_new_settings(model: Any) -> None:
+    """Give estimators from another scikit-learn the defaults of settings that they lack, for `get_params`."""
+    for part in parts(model):
+        if isinstance(part, BaseEstimator) and type(part).__module__.startswith("sklearn."):
+            for name, setting in signature(type(part)).parameters.items():
+                if setting.default is not setting.empty and not hasattr(part, name):
+                    setattr(part, name, setting.default)

@@ -142,8 +142,8 @@ class SplitRequest:
         short = [size for _, size in stratum_sizes or [] if size < wished]
         if size >= wished and not short:
             return
-        settings = f"{Setting('min_calibration_size')} or {Setting('coverage_tolerance')}"
-        asks = f"{settings} asks for {wished:,} calibration rows"
+        setting = "min_calibration_size" if wished == self.min_calibration_size else "coverage_tolerance"
+        asks = f"The model's {Setting(setting)} asks for {wished:,} calibration rows"
         if size < wished:
             raise InputError(f"{asks}, but there are {size:,}.", "Ask for less, or add rows.")
         warn(f"{asks} a stratum, but {len(short):,} have fewer, down to {min(short):,}.")

@@ -14,20 +14,23 @@ from sklearn.kernel_approximation import RBFSampler
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.neural_network import MLPClassifier, MLPRegressor
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import FeatureUnion, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from ._families import table_pipeline
 from ._models import Trainable
 
 
-def family_model(family: str, *, classify: bool) -> Trainable:
-    """An unfitted pipeline of "boosting", "linear", "forest", "neighbours", "kernel" or "mlp"."""
+def family_model(family: str, *, classify: bool, own_penalty: bool = False) -> Trainable:
+    """An unfitted pipeline of "boosting", "linear", "forest", "neighbours", "kernel" or "mlp".
+
+    With `own_penalty`, the caller will set the penalty, and the pipeline leaves it as it is.
+    """
     standardise = family not in ("boosting", "forest")
-    return cast(Trainable, table_pipeline(_model(family, classify), standardise=standardise))
+    return cast(Trainable, table_pipeline(_model(family, classify, own_penalty), standardise=standardise))
 
 
-def _model(family: str, classify: bool) -> Any:
+def _model(family: str, classify: bool, own_penalty: bool) -> Any:
     if family == "boosting":
         boosting = HistGradientBoostingClassifier if classify else HistGradientBoostingRegressor
         # Early stopping would hold out rows at random, across groups.
@@ -44,8 +47,12 @@ def _model(family: str, classify: bool) -> Any:
     if family == "linear":
         return LogisticRegression(max_iter=1000) if classify else _ridge()
     # Random features stand in for the Gaussian kernel, so time is linear in rows and none is stored.
-    head = LogisticRegression(C=30, max_iter=1000) if classify else _ridge()
-    return make_pipeline(RBFSampler(gamma="scale", n_components=500), head)
+    features = RBFSampler(gamma="scale", n_components=500)
+    if not classify:
+        return make_pipeline(features, _ridge())
+    # Larger features weaken the penalty as C=30 would, and scikit-learn is retiring C.
+    enlarged = FeatureUnion([("kernel", features)], transformer_weights={"kernel": np.sqrt(30.0).item()})
+    return make_pipeline(features if own_penalty else enlarged, LogisticRegression(max_iter=1000))
 
 
 def _ridge() -> RidgeCV:

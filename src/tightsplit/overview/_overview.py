@@ -158,8 +158,8 @@ def _weak_spots_in_words(
     if spots and not spots[0].clear:
         ((kind, n_rows, hits, _),) = spots
         return [
-            f"No kind of row does clearly worse than the rest. The weakest is where {kind}: {hits:,} of "
-            f"{n_rows:,} {things} {words.covered_in_words}."
+            f"No kind of row does clearly worse than the rest. Of those tried, the weakest is where {kind}: "
+            f"{hits:,} of {n_rows:,} {things} {words.covered_in_words}."
         ]
     return [
         f"Take care where {kind}: only {hits:,} of {n_rows:,} {things} ({hits / n_rows:.0%}) "

@@ -64,9 +64,7 @@ class LengthPlanner:
         if size == problem.least_calibration:
             reason = "The level, the strata or your settings need this many calibration rows."
         elif size > 0.9 * problem.most_calibration:
-            reason = (
-                "The model would gain little from more training rows, so many are used to measure its errors."
-            )
+            reason = "Learning from more rows would gain little, so many are used to measure the errors."
         return SplitChoice(size, reason, curve, _gain_from_doubling(problem, stages, size, added_decay))
 
 

@@ -261,7 +261,9 @@ class SplitPlan:
     def summary(self) -> str:
         """The plan in words."""
         lines = [self.division(), self.reason]
-        if self.curve is not None:
+        if self.lower_tail_share in (0, 1):
+            lines.append(f"There is only {'a lower' if self.lower_tail_share else 'an upper'} bound.")
+        elif self.curve is not None:
             gains = [_gain_in_words(self.gain_over(s), name) for s, name in ((0.5, "50/50"), (0.8, "80/20"))]
             measure = (
                 "length at one width for all rows" if self.measure == "interval length" else self.measure
@@ -280,4 +282,6 @@ def _gain_in_words(gain: float | None, name: str) -> str:
     assert gain is not None
     if gain == 1:
         return f"{name} leaves too few rows to calibrate"
+    if round(gain, 3) == 0:
+        return f"the same as at {name}"
     return f"{abs(gain):.1%} {'less' if gain >= 0 else 'more'} than at {name}"

@@ -114,7 +114,7 @@ def _bands_section(check: CoverageCheck) -> Section:
     ]
     header = ["Rows", "Level", "Covered", "Share", "Chance explains", "Verdict"]
     text = "The band allows for the luck of both the calibration rows and these. Only a count below it fails."
-    plot = Plot(plot_bands(check), "A point turns red if it lies below its band.")
+    plot = Plot(plot_bands(check), "A point turns orange if it lies below its band.")
     return Section("Are new rows covered often enough?", [text], [plot], _table(header, rows, "below"))
 
 

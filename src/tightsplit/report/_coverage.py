@@ -29,7 +29,7 @@ _MOST_BANDS = 24
 
 
 def plot_coverage(table: CoverageTable, confidence_level: Level, *, ax: Axes | None = None) -> Axes:
-    """Plot the coverage of each set of rows with its exact range. A range wholly below the level is red.
+    """Plot the coverage of each set of rows with its exact range. A range wholly below the level is orange.
 
     Args:
         table: From one of the `diagnostics.coverage_by` functions.

@@ -17,7 +17,7 @@ from ._page import Plot, Section
 
 _MOST_ROWS = 20_000
 _MOST_TARGETS = 4
-_UNEVEN = " Red marks rows that are covered clearly less often than the level."
+_UNEVEN = " Orange marks a range that lies below the level. Of several ranges, one can do so by chance."
 
 
 def rows_sections(

@@ -49,7 +49,7 @@ _GAIN_WORTH_A_WORD = 0.02
 _PRICE_OF_COMPLEXITY = {"scaled": 0.0, "quantile": 0.005, "recentred": 0.01}
 _MEANING = {
     "scaled": "Each row's width follows the size of the errors on rows like it.",
-    "quantile": "Each end follows how far the errors reach on that side, on rows like it.",
+    "quantile": "Each bound follows how far the errors reach on its side, on rows like it.",
     "recentred": "Each interval follows where the target lies on rows like it.",
 }
 

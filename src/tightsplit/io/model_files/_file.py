@@ -128,6 +128,10 @@ def load(path: PathLike, trusted: Iterable[Any] = ()) -> Any:
     ):
         problem = "takes inputs that could not be made up, so nothing shows that it predicts as it did"
         raise ModelFileError(_changed(path, problem, saved, predicting))
+    if "scikit-learn" in changed:
+        from ...fitting._parts import add_new_settings
+
+        add_new_settings(model)
     return model
 
 
@@ -138,7 +142,14 @@ def untrusted_types(path: PathLike) -> list[str]:
 
 
 def load_metadata(path: PathLike) -> dict[str, Any]:
-    """The metadata that was given to `save`. The model itself is not read."""
+    """Read a model file's metadata. The model itself is not read.
+
+    Args:
+        path: A file that `save` wrote.
+
+    Returns:
+        The metadata that was given to `save`.
+    """
     with _opened(path) as (_, header):
         return dict(header["metadata"])
 
