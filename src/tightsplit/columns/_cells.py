@@ -47,7 +47,8 @@ class Cells:
     def width(self) -> int:
         if self._lists is not None:
             return len(self._lists)
-        return int(np.shape(self.part)[1] if is_numeric_matrix(self.part) else self.frame.shape[1])
+        shape: Any = getattr(self.part, "shape", ())
+        return int(shape[1] if len(shape) == 2 else self.frame.shape[1])
 
     @cached_property
     def part(self) -> Rows:

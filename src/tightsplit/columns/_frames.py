@@ -68,8 +68,9 @@ def as_frame(X: Any) -> pd.DataFrame:
     return pd.DataFrame(values, copy=False)
 
 
-def _from_polars(column: Any) -> pd.Series:
+def _from_polars(column: Any) -> Any:
     values = column.to_numpy() if not column.dtype.is_nested() else np.full(len(column), np.nan)
     if values.dtype.kind == "M":  # pandas has no unit as coarse as a day
         values = values.astype("datetime64[us]")
-    return pd.Series(values, dtype=values.dtype, copy=False)
+    # A Series keeps pandas from guessing at objects; other arrays are quicker without one.
+    return pd.Series(values, dtype=object, copy=False) if values.dtype == object else values

@@ -38,7 +38,7 @@ def with_columns(X: Any, columns: Mapping[int, pd.Series]) -> Any:
 
 
 def _like(column: Any, values: pd.Series) -> Any:
-    cells = values.astype(object).where(values.notna(), None).tolist()
+    cells = (values.astype(object).where(values.notna(), None) if values.hasnans else values).tolist()
     return type(column)(column.name, cells).cast(column.dtype)
 
 

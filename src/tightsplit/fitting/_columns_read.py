@@ -15,6 +15,7 @@ import pandas as pd
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
+from ..columns._cells import Cells
 from ..columns._frames import as_frame, is_numeric_matrix, is_table, take_columns
 from ..columns._kinds import factorized
 from ..core._arrays import BoolArray, IntArray
@@ -101,7 +102,7 @@ def _probe(model: Any, sample: Rows) -> BoolArray:
     listened_to = copy_with(model, listeners) if listeners else model
     methods = _METHODS[-1:] if getattr(model, "classes_", None) is None else _METHODS
     ask = next(getattr(listened_to, name) for name in methods if hasattr(model, name))
-    width = as_frame(take_rows(sample, np.arange(1))).shape[1]
+    width = Cells(sample, None).width
     n_rows = int(np.clip(_CELLS_IN_ALL // width**2, _LEAST_ROWS_A_COLUMN, _MOST_ROWS_A_COLUMN))
     changes = []
     for start in range(0, width, _COLUMNS_AT_ONCE):
@@ -117,8 +118,8 @@ def _varied(sample: Rows, columns: range, n_rows: int) -> Rows:
     """Some rows as they are, and then again for each column, with values that span it in their place."""
     base = np.tile(np.linspace(0, count_rows(sample) - 1, n_rows).astype(np.int64), len(columns) + 1)
     part, altered = as_frame(take_columns(sample, list(columns))), {}
-    for block, position in enumerate(columns, start=1):
-        values, donors = part.iloc[:, block - 1], base.copy()
+    for block, (position, (_, values)) in enumerate(zip(columns, part.items(), strict=True), start=1):
+        donors = base.copy()
         donors[block * n_rows : (block + 1) * n_rows] = _spanning_rows(values, n_rows)
         altered[position] = values.take(donors)
     return cast(Rows, with_columns(take_rows(sample, base), altered))
