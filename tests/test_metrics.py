@@ -40,3 +40,12 @@ def test_scorers_work_in_cross_validation():
     assert found["test_coverage"][0] == metrics.coverage(y[:100], intervals)
     assert found["test_width"][0] == -metrics.mean_width(intervals)
     assert found["test_score"][0] == -metrics.interval_score(y[:100], intervals, 0.9)
+
+
+@pytest.mark.parametrize("n_targets", [2, 3])
+def test_the_intervals_of_several_targets_are_not_read_as_levels(n_targets):
+    boxes = np.array([[[60, 80], [160, 190], [0, 1]]])[:, :n_targets]
+    with pytest.raises(ValueError, match="several targets"):
+        metrics.mean_width(boxes)
+    assert metrics.mean_width([[[60, 50], [80, 90]]]).tolist() == [20, 40]
+    assert metrics.mean_width([[[50, 60], [90, 80]]]).tolist() == [40, 20]

@@ -133,9 +133,22 @@ def neg_interval_score_scorer(estimator: Any, X: Any, y: ArrayLike) -> float:
 
 def _ends(intervals: ArrayLike) -> tuple[FloatArray, FloatArray]:
     bounds = np.asarray(intervals, dtype=np.float64)
+    if _are_boxes(bounds):
+        raise ValueError(
+            "These are the intervals of several targets, of shape (rows, targets, 2). Pass one target's at a "
+            "time, as intervals[:, 0]; the model's `covers` tells if a row's all hold at once."
+        )
     if bounds.ndim not in (2, 3) or bounds.shape[1] != 2:
         raise ValueError(f"Intervals must have shape (rows, 2) or (rows, 2, levels); got {bounds.shape}.")
     return bounds[:, 0], bounds[:, 1]
+
+
+def _are_boxes(bounds: FloatArray) -> bool:
+    """Two targets have the shape of two levels. But levels nest, so their ends cannot both move up."""
+    if bounds.ndim != 3 or bounds.shape[1] < 2 or bounds.shape[2] != 2:
+        return False
+    lower, upper = bounds[..., 0], bounds[..., 1]
+    return bounds.shape[1] > 2 or bool((lower <= upper).all() and (lower < upper).all(axis=1).any())
 
 
 def _aligned(y: ArrayLike, intervals: ArrayLike) -> tuple[FloatArray, FloatArray, FloatArray]:

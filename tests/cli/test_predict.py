@@ -155,6 +155,9 @@ def test_processes_give_the_same_rows_notes_and_errors(tmp_path, monkeypatch):
     )
     assert "Bounds are infinite" in alone.err
     assert shared == alone
+    monkeypatch.setattr("tightsplit.cli._ahead._SECONDS_TO_JUDGE", 0)
+    monkeypatch.setattr("tightsplit.cli._ahead._SECONDS_WORTH_SHARING", 0)
+    assert run("predict", model, tmp_path / "new.csv") == alone  # changes over after the first chunk
     frame = frame.astype({"size": object})
     frame.loc[170, "size"] = "large"
     assert "row 172" in refusal(

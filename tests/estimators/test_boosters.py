@@ -18,7 +18,15 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from xgboost import XGBClassifier, XGBRegressor
 
-from tightsplit import ConformalClassifier, ConformalRegressor, InputError, load, metrics, save
+from tightsplit import (
+    ConformalClassifier,
+    ConformalRegressor,
+    CrossConformalRegressor,
+    InputError,
+    load,
+    metrics,
+    save,
+)
 from tightsplit.io.model_files._probes import make_probe
 from tightsplit.shapes import QuantileModels
 
@@ -197,3 +205,19 @@ def test_a_pool_of_the_tables_rows_and_the_categories_of_polars_are_refused():
         ConformalRegressor(REGRESSORS["catboost"]()).fit(X, Y, eval_set=Pool(X, Y, cat_features=["town"]))
     with pytest.raises(InputError, match="to_pandas"):
         ConformalRegressor(REGRESSORS["lightgbm"](), **QUICK).fit(pl.from_pandas(X), Y)
+
+
+@pytest.mark.parametrize("library", REGRESSORS)
+@pytest.mark.parametrize("wrapper", [ConformalRegressor, CrossConformalRegressor])
+def test_new_rows_need_not_hold_their_categories_as_such(library, wrapper):
+    model = wrapper(REGRESSORS[library](n_estimators=10), random_state=0).fit(X[:100], Y[:100])
+    texts = X[:3].astype(dict.fromkeys(X.select_dtypes("category"), object))
+    for rows in (texts, *[pl.from_pandas(X[:3]), pl.from_pandas(texts)] * (library != "xgboost")):
+        np.testing.assert_array_equal(model.predict_interval(rows), model.predict_interval(X[:3]))
+
+
+def test_polars_text_is_refused_before_lightgbm_ends_the_process():
+    texts = pl.from_pandas(X.astype(dict.fromkeys(X.select_dtypes("category"), object)))
+    for booster in (REGRESSORS["lightgbm"](), FrozenEstimator(REGRESSORS["lightgbm"](verbose=-1).fit(X, Y))):
+        with pytest.raises(InputError, match="of type 'category'"):
+            ConformalRegressor(booster).fit(texts, Y)

@@ -3,8 +3,9 @@
 import signal
 import warnings
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
-from functools import partial
+from collections.abc import Callable, Generator, Iterable, Iterator
+from functools import cache, partial
+from time import perf_counter
 from typing import Any, TypeVar
 
 from joblib import cpu_count
@@ -16,16 +17,40 @@ from ._workers import require_processes
 
 Item = TypeVar("Item")
 
-_ROWS_WORTH_A_PROCESS = 200_000
+_SECONDS_TO_JUDGE = 0.5
+_SECONDS_WORTH_SHARING = 6.0  # processes take about half of this to start
 _work: Callable[..., Any]
 
 
-def processes_for(jobs: int | None, count_rows: Callable[[], int]) -> int:
-    """One a core, unless told otherwise or the table is done before they would have started."""
+def processes_for(jobs: int | None) -> int:
+    """One a core, unless told otherwise."""
     if jobs is None:
-        return max(min(int(cpu_count()), count_rows() // _ROWS_WORTH_A_PROCESS), 1)
+        return int(cpu_count())
     require_processes(jobs)
     return jobs if jobs > 0 else max(int(cpu_count()) + 1 + jobs, 1)
+
+
+def worked_until_slow(
+    work: Callable[..., Any], jobs: Iterator[tuple[Item, tuple[Any, ...]]], count_rows: Callable[[], int]
+) -> Generator[tuple[Item, Callable[[], Any]], None, None]:
+    """As `worked_ahead`, in this process, until the rest would repay starting others.
+
+    A job's first argument is its rows.
+    """
+    seconds, n_done, n_rows = 0.0, 0, cache(count_rows)
+
+    def timed(*arguments: Any) -> Any:
+        nonlocal seconds
+        start = perf_counter()
+        result = work(*arguments)
+        seconds += perf_counter() - start
+        return result
+
+    for item, arguments in jobs:
+        yield item, partial(timed, *arguments)
+        n_done += len(arguments[0])
+        if seconds > _SECONDS_TO_JUDGE and seconds * (n_rows() - n_done) > _SECONDS_WORTH_SHARING * n_done:
+            return
 
 
 def worked_ahead(

@@ -43,7 +43,7 @@ def predict(
             "--jobs",
             "-j",
             metavar="N",
-            help="Processes to work in.  [default: one a core if the table is large]",
+            help="Processes to work in.  [default: one a core, once that pays]",
         ),
     ] = None,
     trust: Trust = None,

@@ -1,9 +1,10 @@
 """The steps of `tightsplit predict`: read a chunk, have it answered, and write it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from ..io.tables._names import find_columns
 from ..io.tables._new_rows import NewRows, rows_as_in_file
 from ..io.tables._table import Table
 from ..io.tables._writing import output_format, table_writer
-from ._ahead import processes_for, worked_ahead
+from ._ahead import processes_for, worked_ahead, worked_until_slow
 from ._answers import Answers, Counts, require_new_names
 from ._replay import Replay
 from ._terminal import progress
@@ -40,8 +41,7 @@ def write_answers(
     table, kept, counts = rows.table, copied.names(rows.table), Counts()
     copy = ColumnCopier(rows.features, output_format(output, table.count_rows), kept)
     given = rows.features.sources.get(rows.recipe.prediction_column or "", rows.recipe.prediction_column)
-    n_processes = 1 if answers.adapts else processes_for(jobs, table.count_rows)
-    chunks = worked_ahead(answers, _questions(answers, rows), n_processes)
+    chunks = _answered(answers, rows, jobs)
     with table_writer(output) as write, progress("Predicted", unit="rows") as advance, closing(chunks):
         for (cells, X), answer in chunks:
             with rows_as_in_file(table, cells.index):
@@ -55,6 +55,16 @@ def write_answers(
         if not counts.n_rows:
             raise ValueError(f"{table.name} has column names but no rows.")
     return counts, list(added)
+
+
+def _answered(
+    answers: Answers, rows: NewRows, jobs: int | None
+) -> Generator[tuple[Any, Callable[[], Any]], None, None]:
+    questions, n_processes = _questions(answers, rows), 1 if answers.adapts else processes_for(jobs)
+    if jobs is None and n_processes > 1:
+        yield from worked_until_slow(answers, questions, rows.table.count_rows)
+    if (first := next(questions, None)) is not None:
+        yield from worked_ahead(answers, chain([first], questions), n_processes)
 
 
 def _questions(answers: Answers, rows: NewRows) -> Iterator[tuple[Any, tuple[Any, ...]]]:

@@ -85,7 +85,7 @@ class Shortlist:
             f"Picked {len(self.picked):,} of {len(self.cells):,} rows as {self.goal}.",
             f"On average at most {percent(self.rate)} of such a shortlist is wrong, if these rows are like "
             "the labelled ones.",
-            *[f"{unlike:,} of them are not; the `unfamiliar` column says how."] * bool(unlike),
+            *[f"{unlike:,} of the rows look different; the `unfamiliar` column says how."] * bool(unlike),
         ]
 
     def write(self, path: Path) -> None:

@@ -20,7 +20,7 @@ from ..columns._description import InputColumns
 from ..core._arrays import BoolArray, FloatArray, IntArray
 from ..core._levels import Level, as_levels
 from ..core._rows import Rows, as_rows, count_rows
-from ..fitting._boosters import require_separate_validation
+from ..fitting._boosters import require_separate_validation, with_trained_categories
 from ..fitting._copies import as_model, clonable
 from ..fitting._dataset import Dataset
 from ..fitting._findings import Findings
@@ -197,6 +197,9 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, ABC):  # type: ignor
         if not self.__sklearn_is_fitted__():
             return cast(Callable[[], str], super()._repr_html_)
         return lambda: self._repr_mimebundle_()["text/html"]
+
+    def _arranged(self, X: Rows) -> Rows:
+        return with_trained_categories(self.estimator_, self.inputs_, self.inputs_.arranged(X))
 
     def _require_fitted(self) -> None:
         # check_is_fitted builds the estimator's tags, which takes longer than one row's interval.

@@ -172,7 +172,7 @@ class CrossConformalRegressor(RegressorMixin, ConformalEstimator):  # type: igno
             Shape (rows,).
         """
         self._require_fitted()
-        return self.estimator_.predict(self.inputs_.arranged(X))
+        return self.estimator_.predict(self._arranged(X))
 
     def predict_interval(self, X: Rows, confidence_level: Levels | None = None) -> FloatArray:
         """Lower and upper bounds.
@@ -189,7 +189,7 @@ class CrossConformalRegressor(RegressorMixin, ConformalEstimator):  # type: igno
         level = self.confidence_level if confidence_level is None else confidence_level
         _check_levels(level)
         self.calibration_.thresholds(level)  # warns if the rows are too few
-        X = as_rows(self.inputs_.arranged(X))
+        X = as_rows(self._arranged(X))
         n_rows, step = count_rows(X), max(_PREDICTIONS_AT_ONCE // len(self.estimators_), 1)
         if n_rows <= step:
             bounds = self._bounds(X, None, level)

@@ -86,7 +86,7 @@ class SplitEstimator(ConformalEstimator):
         if X is not None and self.inputs_.width != 0 and (outputs is None or has_features(X)):
             if self.likelihood_ratio_ is not None:
                 self.likelihood_ratio_.require_columns(X)
-            return self.inputs_.arranged(X)
+            return self._arranged(X)
         if outputs is None and X is None:
             raise ValueError("X can be None only if the model's predictions or probabilities are handed in.")
         if self.inputs_.width != 0 and (self._reads_features or self.likelihood_ratio_):

@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from inspect import signature
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
+from sklearn.frozen import FrozenEstimator
 
-from .._errors import InputError
-from ..columns._frames import column_labels
+from .._errors import InputError, listed
+from ..columns._description import InputColumns
+from ..columns._frames import as_frame, column_labels
 from ..columns._hashes import labelled_hashes
 from ..columns._seen import SeenRows
 from ..core._rows import Rows, no_features, take_rows
@@ -62,15 +63,44 @@ def booster_defaults(booster: Any, seed: int) -> dict[str, Any]:
     return defaults
 
 
+def _booster_in(model: Any) -> Any:
+    while isinstance(model, FrozenEstimator | RenumberedClasses):
+        model = model.estimator
+    return model
+
+
+def refuse_polars_categories(model: Any, X: Rows) -> None:
+    """CatBoost fails on them, and LightGBM ends the process, as it does on text."""
+    library = library_of(_booster_in(model))
+    if library not in ("lightgbm", "catboost") or not hasattr(X, "get_columns"):
+        return
+    refused = ("Categorical", "Enum", "String") if library == "lightgbm" else ("Categorical", "Enum")
+    if names := [column.name for column in X.get_columns() if str(column.dtype).startswith(refused)]:
+        raise InputError(
+            f"{library} does not take the categories of polars, as in {listed(names)}.",
+            "Pass X.to_pandas() instead, with those columns of type 'category'.",
+        )
+
+
+def with_trained_categories(model: Any, inputs: InputColumns, X: Rows) -> Rows:
+    """Arranged rows for a booster, which must get as categories what it learned as such."""
+    library = library_of(_booster_in(model)) if "category" in inputs.storage else None
+    if library is None or column_labels(X) is None or (library == "xgboost" and hasattr(X, "get_columns")):
+        return X
+    frame = as_frame(X)
+    plain = {
+        name: "category"
+        for (name, dtype), storage in zip(frame.dtypes.items(), inputs.storage, strict=True)
+        if storage == "category" and dtype != "category"
+    }
+    return cast(Rows, frame.astype(plain) if plain else frame)
+
+
 def declare_categories(booster: Any, data: Dataset) -> None:
     """Tell a booster of a frame's categories, unless the user has. LightGBM finds them by itself."""
     library, settings = library_of(booster), booster.get_params()
     dtypes = [str(dtype).lower() for dtype in getattr(data.X, "dtypes", ())] if column_labels(data.X) else []
-    of_polars = not isinstance(data.X, pd.DataFrame) and any(
-        each.startswith(("categor", "enum")) for each in dtypes
-    )
-    if of_polars and library != "xgboost":  # LightGBM would end the process
-        raise InputError(f"{library} does not take the categories of polars.", "Pass X.to_pandas() instead.")
+    refuse_polars_categories(booster, data.X)
     if library == "lightgbm":
         return
     if library == "xgboost":

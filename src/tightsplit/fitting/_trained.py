@@ -14,6 +14,7 @@ from ..core._arrays import IntArray
 from ..core._progress import report
 from ..core._rows import Rows, count_rows, take_rows
 from ..learners._shift import LikelihoodRatio
+from ._boosters import refuse_polars_categories
 from ._columns_read import columns_read
 from ._dataset import Dataset
 from ._parts import parts
@@ -42,6 +43,7 @@ class Trained:
 def train(trainer: Trainer, data: Dataset, rows: IntArray, deployment_X: Rows | None = None) -> Trained:
     """Train on these of the rows. With none, the model is frozen and only its inputs are noted."""
     if not len(rows):
+        refuse_polars_categories(trainer.model, data.X)
         return Trained(trainer.model, describe_inputs(trainer.model, data.X, learns=False), None, None)
     report(f"fitting the model on {len(rows):,} rows")
     training = data.take(rows)

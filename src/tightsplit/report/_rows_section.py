@@ -28,7 +28,7 @@ def rows_sections(
     Rows that are not `unseen` are the calibration rows, and the sections say so.
     """
     n_rows, rows = len(rows.numbers), rows.sample(_MOST_ROWS)
-    said, whose = Said.of(model, rows.X, rows.conditions), "labelled" if unseen else "calibration"
+    said, whose = Said.of(model, rows.X, rows.conditions), "labelled" if unseen else "test"
     if model.guarantee_.method == "risk":
         plot = plot_decisions(model, said.centres, np.ravel(rows.y))
         return Section(
@@ -105,7 +105,8 @@ def _evidence(model: Any, covered: BoolArray, n_rows: int, plots: list[Plot], *,
         paragraphs.append("These figures are fair only if the model has never seen these rows.")
         return Section(f"Coverage on the {n_rows:,} labelled rows", paragraphs, plots, table)
     caution = (
-        "These rows set the threshold, so their overall coverage is near the level by construction and "
-        "proves nothing. They do show how evenly the misses fall. For a real test, audit new rows."
+        "These are the test rows above. They set the threshold, so their overall coverage is near the "
+        "level by construction and proves nothing. They do show how evenly the misses fall. For a real "
+        "test, audit new rows."
     )
     return Section(f"Coverage on the {n_rows:,} calibration rows", paragraphs, plots, table, caution)
