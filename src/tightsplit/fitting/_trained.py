@@ -43,7 +43,6 @@ class Trained:
 def train(trainer: Trainer, data: Dataset, rows: IntArray, deployment_X: Rows | None = None) -> Trained:
     """Train on these of the rows. With none, the model is frozen and only its inputs are noted."""
     if not len(rows):
-        refuse_polars_categories(trainer.model, data.X)
         return Trained(trainer.model, describe_inputs(trainer.model, data.X, learns=False), None, None)
     report(f"fitting the model on {len(rows):,} rows")
     training = data.take(rows)
@@ -67,6 +66,7 @@ def describe_inputs(model: Any, X: Rows, *, learns: bool = True) -> InputColumns
 
 def in_models_order(model: Any, X: Rows) -> Rows:
     """A frame with just the columns that a frozen model was trained on, in that order. Not all check them."""
+    refuse_polars_categories(model, X)
     labels = column_labels(X)
     if labels is None or not (names := input_names(model)) or names == labels:
         return X
