@@ -6,7 +6,7 @@ Rows flow one way, and each step has its own package:
     io       columns    planning         fitting    shapes, learners    calibration    estimators
 
 One rule keeps the guarantee exact: everything that is chosen or learned comes from rows that end
-up in training. Calibration rows are read once, for their scores.
+up in training. Calibration rows set the threshold, and can otherwise only widen an interval.
 """
 
 from importlib import import_module
