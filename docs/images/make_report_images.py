@@ -26,7 +26,7 @@ with TemporaryDirectory() as folder, chdir(folder):
     page = (IMAGES.parent / "diagnostics.md").read_text("utf-8")
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
     shot = [
-        "--window-size=1150,1040",
+        "--window-size=1150,1080",
         f"--screenshot={folder}/report.png",
         f"--user-data-dir={folder}/profile",
     ]

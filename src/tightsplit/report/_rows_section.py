@@ -28,7 +28,7 @@ def rows_sections(
     Rows that are not `unseen` are the calibration rows, and the sections say so.
     """
     n_rows, rows = len(rows.numbers), rows.sample(_MOST_ROWS)
-    said, whose = Said.of(model, rows.X, rows.conditions), "labelled" if unseen else "test"
+    said, whose = Said.of(model, rows.X, rows.conditions), "labelled" if unseen else "calibration"
     if model.guarantee_.method == "risk":
         plot = plot_decisions(model, said.centres, np.ravel(rows.y))
         return Section(
@@ -89,7 +89,10 @@ def rows_sections(
         caption = "The range allows for the luck of these rows, and not for that of the calibration rows."
         plots.append(Plot(plot_coverage_by_level(curve), caption))
     n_shown = max(2, 0 if has_classes else min(said.centres.shape[1], _MOST_TARGETS))
-    pictures = Section("The answers beside the truth", plots=plots[:n_shown])
+    same = (
+        [] if unseen else ["The test rows also size the answers, so below they are called calibration rows."]
+    )
+    pictures = Section("The answers beside the truth", same, plots[:n_shown])
     return pictures, [_evidence(model, covered, n_rows, plots[n_shown:], unseen=unseen)]
 
 
@@ -105,7 +108,7 @@ def _evidence(model: Any, covered: BoolArray, n_rows: int, plots: list[Plot], *,
         paragraphs.append("These figures are fair only if the model has never seen these rows.")
         return Section(f"Coverage on the {n_rows:,} labelled rows", paragraphs, plots, table)
     caution = (
-        "These are the test rows above. They set the threshold, so their overall coverage is near the "
+        "These rows set the threshold, so their overall coverage is near the "
         "level by construction and proves nothing. They do show how evenly the misses fall. For a real "
         "test, audit new rows."
     )
