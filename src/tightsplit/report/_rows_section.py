@@ -89,9 +89,7 @@ def rows_sections(
         caption = "The range allows for the luck of these rows, and not for that of the calibration rows."
         plots.append(Plot(plot_coverage_by_level(curve), caption))
     n_shown = max(2, 0 if has_classes else min(said.centres.shape[1], _MOST_TARGETS))
-    same = (
-        [] if unseen else ["The test rows also size the answers, so below they are called calibration rows."]
-    )
+    same = [] if unseen else ["The test rows also set the margins. Below, they are called calibration rows."]
     pictures = Section("The answers beside the truth", same, plots[:n_shown])
     return pictures, [_evidence(model, covered, n_rows, plots[n_shown:], unseen=unseen)]
 
