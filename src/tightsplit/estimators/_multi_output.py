@@ -20,7 +20,6 @@ from ..core._levels import Level, Levels, as_levels, is_single_level
 from ..core._progress import progress_on_terminal
 from ..core._rows import Rows
 from ..core._state import saved_as
-from ..fitting._copies import draw_seed
 from ..fitting._dataset import Dataset
 from ..fitting._findings import Findings
 from ..fitting._parallel import inner_loops_stay_here
@@ -35,7 +34,7 @@ from ..fitting._several import (
     trainer_for,
 )
 from ..fitting._splitting import Division, divide, sure_training_rows
-from ..fitting._trained import Trained, in_models_order, train
+from ..fitting._trained import Trained, train
 from ..fitting._training import Trainer
 from ..learners._models import EachTarget, UsersModel
 from ..metrics import covered
@@ -502,11 +501,8 @@ class MultiOutputConformalRegressor(MultiOutputMixin, RegressorMixin, SplitConfo
 
     def _divide(self, data: Dataset, deployment_X: Rows | None) -> tuple[Dataset, Trainer, Division]:
         model = self._model_for(data)
-        data = replace(data, X=in_models_order(model, data.X))
-        trainer, request = (
-            Trainer(model, draw_seed(self.random_state), self.n_jobs),
-            self._request(model, data),
-        )
+        data, trainer = self._rows_and_trainer(model, data)
+        request = self._request(model, data)
         trainer = trainer_for(trainer, data.take(sure_training_rows(request, data, trainer.seed)))
         may_correct = getattr(self._regressor()._shape_learner(model, data), "corrects", False)
         lengths = BoxLengths(

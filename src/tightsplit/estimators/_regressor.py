@@ -1,7 +1,6 @@
 """Split-conformal prediction intervals around any regressor."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, Literal, Self
 
 from numpy.typing import ArrayLike
@@ -15,7 +14,6 @@ from ..core._levels import Level, Levels, as_tail_share
 from ..core._progress import progress_on_terminal
 from ..core._rows import Rows, as_rows
 from ..core._state import saved_as
-from ..fitting._copies import draw_seed
 from ..fitting._dataset import Dataset, target_column
 from ..fitting._findings import examine
 from ..fitting._held_out import FittedRows, Predicted
@@ -25,7 +23,7 @@ from ..fitting._players import IntervalPlayer
 from ..fitting._rehearsal import familiar_values, rehearse
 from ..fitting._request import SplitRequest
 from ..fitting._splitting import Division, divide
-from ..fitting._trained import Trained, in_models_order, train
+from ..fitting._trained import Trained, train
 from ..fitting._training import Trainer, predict_numbers, raw_predictions
 from ..learners._models import FunctionModel, UsersModel, is_frozen
 from ..planning._plan import SplitPlan
@@ -581,11 +579,8 @@ class ConformalRegressor(RegressorMixin, SplitConformal):  # type: ignore[misc]
 
     def _divide(self, data: Dataset, deployment_X: Rows | None) -> tuple[Dataset, Trainer, Division]:
         model = self._model_for(data)
-        data = replace(data, X=in_models_order(model, data.X))
-        trainer, request = (
-            Trainer(model, draw_seed(self.random_state), self.n_jobs),
-            self._request(model, data),
-        )
+        data, trainer = self._rows_and_trainer(model, data)
+        request = self._request(model, data)
         may_correct = getattr(self._shape_learner(model, data), "corrects", False)
         lengths = IntervalLengths(request.lower_tail_share is not None, may_correct)
         return data, trainer, divide(request, data, trainer, lengths, deployment_X)

@@ -14,10 +14,8 @@ from ..core._levels import Level
 from ..core._rows import Rows, has_features, take_rows
 from ..fitting._class_coverage import fixed_draw
 from ..fitting._classes import ClassScorer, class_codes, knowing_classes, known_labels, with_known_classes
-from ..fitting._copies import draw_seed
 from ..fitting._dataset import Dataset
 from ..fitting._splitting import Division
-from ..fitting._trained import in_models_order
 from ..fitting._training import Trainer
 from ..learners._models import FunctionModel, is_frozen
 from ..shapes._class_scores import ClassScore
@@ -28,7 +26,6 @@ class SplitClassifier(ClassifierMixin, SplitEstimator):  # type: ignore[misc]
     """An estimator of classes with one split."""
 
     task = "classification"
-    n_jobs: int | None
     scorer_: ClassScorer
 
     @property
@@ -64,8 +61,8 @@ class SplitClassifier(ClassifierMixin, SplitEstimator):  # type: ignore[misc]
     ) -> tuple[Dataset, Trainer, ClassScorer]:
         """The rows as the model takes them, its trainer, and the scorer of all the classes."""
         model = _ranking_classes(self._model_for(data), data, classes)
-        data = replace(data, X=in_models_order(model, data.X))
-        trainer, labels = Trainer(model, draw_seed(self.random_state), self.n_jobs), np.unique(data.y)
+        data, trainer = self._rows_and_trainer(model, data)
+        labels = np.unique(data.y)
         if trainer.frozen:
             labels = with_known_classes(labels, np.asarray(model.classes_))
         draw = None

@@ -23,7 +23,8 @@ from ..fitting._leaves import warn_if_trained_on
 from ..fitting._rehearsal import Stage
 from ..fitting._request import SplitRequest, resolve_planner
 from ..fitting._splitting import plan_of_new_rows, sure_training_rows
-from ..fitting._trained import Trained
+from ..fitting._trained import Trained, in_models_order
+from ..fitting._training import Trainer
 from ..learners._models import is_frozen
 from ..learners._shift import LikelihoodRatio
 from ..planning._plan import SplitPlan
@@ -36,6 +37,7 @@ class SplitEstimator(ConformalEstimator):
 
     split: Any
     random_state: Any
+    n_jobs: int | None
     certainty: float | None
     min_calibration_size: int | None
     plan_: SplitPlan
@@ -64,6 +66,11 @@ class SplitEstimator(ConformalEstimator):
     def _unseen_share(self, rows: Dataset) -> float:
         """The share of later rows that no answer can cover, after recalibrating on these."""
         return 0.0
+
+    def _rows_and_trainer(self, model: Any, data: Dataset) -> tuple[Dataset, Trainer]:
+        """The rows as the model takes them, and what trains it."""
+        data = replace(data, X=in_models_order(model, data.X))
+        return data, Trainer(model, draw_seed(self.random_state), self.n_jobs)
 
     def _request_for(
         self, model: Any, data: Dataset, shape: object = None, lower_tail_share: Fraction | None = None

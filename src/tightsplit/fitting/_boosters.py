@@ -63,7 +63,8 @@ def booster_defaults(booster: Any, seed: int) -> dict[str, Any]:
     return defaults
 
 
-def _booster_in(model: Any) -> Any:
+def unwrapped(model: Any) -> Any:
+    """The model inside any wrappers that freeze it or renumber its classes."""
     while isinstance(model, FrozenEstimator | RenumberedClasses):
         model = model.estimator
     return model
@@ -71,7 +72,7 @@ def _booster_in(model: Any) -> Any:
 
 def refuse_polars_categories(model: Any, X: Rows) -> None:
     """CatBoost fails on them, and LightGBM ends the process, as it does on text."""
-    library = library_of(_booster_in(model))
+    library = library_of(unwrapped(model))
     if library not in ("lightgbm", "catboost") or not hasattr(X, "get_columns"):
         return
     refused = ("Categorical", "Enum", "String") if library == "lightgbm" else ("Categorical", "Enum")
@@ -84,7 +85,7 @@ def refuse_polars_categories(model: Any, X: Rows) -> None:
 
 def with_trained_categories(model: Any, inputs: InputColumns, X: Rows) -> Rows:
     """Arranged rows for a booster, which must get as categories what it learned as such."""
-    library = library_of(_booster_in(model)) if "category" in inputs.storage else None
+    library = library_of(unwrapped(model)) if "category" in inputs.storage else None
     if library is None or column_labels(X) is None or (library == "xgboost" and hasattr(X, "get_columns")):
         return X
     frame = as_frame(X)

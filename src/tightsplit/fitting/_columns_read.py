@@ -12,7 +12,6 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from ..columns._cells import Cells
@@ -23,7 +22,7 @@ from ..core._rows import Rows, count_rows, is_sparse, take_rows
 from ..learners._families import is_ours
 from ..learners._models import ColumnOutputs, EachTarget, FunctionModel
 from ._altering import with_columns
-from ._boosters import RenumberedClasses
+from ._boosters import unwrapped
 from ._copies import parts_of
 from ._parts import copy_with, parts
 
@@ -62,8 +61,7 @@ def _hides_columns(model: FunctionModel) -> bool:
 
 def _is_learner(model: Any) -> bool:
     """Whether this is a library's predictor with no preprocessing and none of the user's code in it."""
-    if isinstance(model, FrozenEstimator | RenumberedClasses):
-        return _is_learner(model.estimator)
+    model = unwrapped(model)
     if (
         not type(model).__module__.startswith(_LIBRARIES)
         or not hasattr(model, "predict")
